@@ -55,12 +55,15 @@ export async function getFile(path: string, signal?: AbortSignal) {
   return (await request("GET", path, undefined, signal)).blob();
 }
 
-/** Posts, tells of each server-sent event, and returns the one named `last`. */
-export async function postStream<Result, Event>(
+/** The data of any event that a stream sends before its result. `Stream` maps each event's name to its data. */
+export type StreamEvent<Stream, Last extends keyof Stream> = Stream[Exclude<keyof Stream, Last | "error">];
+
+/** Posts `body`, passes each server-sent event to `onEvent`, and returns the data of the event named `last`. */
+export async function postStream<Stream, Last extends keyof Stream>(
   path: string,
   body: unknown,
-  last: string,
-  onEvent: (event: Event) => void,
+  last: Last,
+  onEvent: (event: StreamEvent<Stream, Last>) => void,
   signal?: AbortSignal,
 ) {
   const reader = (await request("POST", path, body, signal)).body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -74,8 +77,8 @@ export async function postStream<Result, Event>(
       const [, name, data = "null"] = /^event: (.*)\ndata: (.*)$/.exec(event) ?? [];
       const value: unknown = JSON.parse(data);
       if (name === "error") throw toApiError(value as ErrorBody, 409);
-      if (name === last) return value as Result;
-      onEvent(value as Event);
+      if (name === last) return value as Stream[Last];
+      onEvent(value as StreamEvent<Stream, Last>);
     }
   }
 }

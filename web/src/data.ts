@@ -3,7 +3,7 @@
 import { createContext } from "preact";
 import { useCallback, useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { callApi, getFromRealMemory, type ApiError } from "./api";
-import type { RecordingStatus, MemoryRevision } from "./types";
+import type { MemoryRevision, RecordingStatus } from "./types";
 
 // A stream for each tab would soon use up the six connections that a browser allows one server.
 const POLL_MS = 1200;

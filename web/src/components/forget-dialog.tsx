@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { callApi, type ApiError } from "../api";
 import { formatCount, slotName } from "../format";
 import { useAction } from "../data";
-import type { ErasureReport, ErasureItem } from "../types";
+import type { ErasureItem, ErasureReport } from "../types";
 import { Dialog } from "./dialog";
 import { ErasureItems } from "./erasure-items";
 import { Form, type FormFields } from "./form";

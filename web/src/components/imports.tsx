@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withQuery, callApi, ApiError, postStream } from "../api";
 import { formatCount } from "../format";
 import { useAction, useMemoryState } from "../data";
-import type { AddReport, Progress, FileVersionPair } from "../types";
+import type { AddReport, FileVersionPair, ImportStream, Progress } from "../types";
 import { LearntFacts } from "./fact";
 import { Icon } from "./icons";
 import { ErrorMessage, Notes, MessageText } from "./states";
@@ -70,7 +70,7 @@ export function upload(file: File, learning: LearnOptions): ImportRunner {
   return async (onProgress, date_order) => {
     if (file.size > MAX_MB * 2 ** 20) throw new Error(`It is over ${MAX_MB} MB. Add it by its path, under Settings.`);
     const about = { name: file.name, changed: new Date(file.lastModified).toISOString(), date_order, ...learning };
-    return postStream<AddReport, Progress>(withQuery("/files", about), file, "report", onProgress);
+    return postStream<ImportStream, "report">(withQuery("/files", about), file, "report", onProgress);
   };
 }
 

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { callApi } from "../api";
 import { useAction, useApiData } from "../data";
-import type { MemoryStatus } from "../types";
+import type { LockOffer, MemoryStatus } from "../types";
 import { Dialog } from "./dialog";
 import { Field, Form, type FormFields } from "./form";
 import { checkPassphrasesMatch, NewPassphraseFields } from "./passphrase";
@@ -12,11 +12,6 @@ interface Props {
   /** How the key is kept now. */
   keyMode: MemoryStatus["key"];
   onClose: () => void;
-}
-
-interface LockOffer {
-  kind: "keychain" | "passphrase" | null;
-  recovery_key: string | null;
 }
 
 /** Proposes the keychain at the first use, or else says in a line that the key is in a file. */

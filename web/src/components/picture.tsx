@@ -5,7 +5,7 @@ import { getFile } from "../api";
 import { formatDay, formatTimeWithSeconds } from "../format";
 import { useMemoryState } from "../data";
 import "../styles/picture.css";
-import type { PixelBox, Frame } from "../types";
+import type { Frame, PixelBox } from "../types";
 import { Dialog } from "./dialog";
 
 // How high a word's box is drawn, in CSS pixels: the least that can be read, and that of the app's own text.

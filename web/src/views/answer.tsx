@@ -6,7 +6,7 @@ import { Markdown } from "../components/markdown";
 import { SourceLink } from "../components/source-link";
 import { ChunkOrigin } from "../components/passage";
 import { Notes } from "../components/states";
-import type { Answer, TraceEvent, CitedSource } from "../types";
+import type { Answer, CitedSource, TraceEvent } from "../types";
 import { useCurrentSources } from "./current-sources";
 
 const CITATION = /\[\[((?:chunk|fact|web|query)_\d+)\]\]/g;

@@ -10,7 +10,7 @@ import { ChunkOrigin } from "../components/passage";
 import { EmptyState, ErrorMessage, Notes, Spinner, WhenLoaded } from "../components/states";
 import { useRoute, useTitle } from "../routing";
 import "../styles/changes.css";
-import type { ValueChange, ChangeScanStatus, SourcedValue } from "../types";
+import type { ChangeScanStatus, SourcedValue, ValueChange } from "../types";
 import { useCurrentSources } from "./current-sources";
 
 const PAGE_SIZE = 60;

@@ -3,7 +3,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { postStream } from "../api";
 import { useMemoryState, useApiData } from "../data";
-import type { Answer, TraceEvent, ChatMessage } from "../types";
+import type { Answer, AnswerStream, ChatMessage, TraceEvent } from "../types";
 
 export interface PendingAnswer {
   question: string;
@@ -28,7 +28,7 @@ export function useConversation(chat: string | undefined, onStored: (chat: strin
   const [turn, setTurn] = useState(0);
   const stored = useApiData<ChatMessage[]>(chat ? `/chats/${chat}?turn=${turn}` : null);
   // The chat as of its last answer. It stands in until the stored one has been loaded, and an incognito chat has no other.
-  const [localMessages, setLocalMessages] = useState<ChatMessage[]>();
+  const [localMessages, setLocalMessages] = useState<Omit<ChatMessage, "time">[]>();
   const [pending, setPending] = useState<PendingAnswer>();
   const [latest, setLatest] = useState<Answer>();
   const abort = useRef<AbortController>(null);
@@ -63,7 +63,7 @@ export function useConversation(chat: string | undefined, onStored: (chat: strin
     setPending({ question, text: "", events: [], after: all.length });
     try {
       const body = { question, chat: chat ?? answeredChat.current, ...options };
-      const answer = await postStream<Answer, TraceEvent>("/ask", body, "answer", onEvent, controller.signal);
+      const answer = await postStream<AnswerStream, "answer">("/ask", body, "answer", onEvent, controller.signal);
       const pair = [
         { role: "user", text: question, sources: [] },
         { role: "assistant", text: answer.text, sources: answer.sources },

@@ -9,7 +9,7 @@ import { SourceLink } from "../components/source-link";
 import { HighlightedText, ChunkOrigin } from "../components/passage";
 import { EmptyState, Notes, WhenLoaded } from "../components/states";
 import { useRoute, useTitle } from "../routing";
-import type { ActivityHistogram, HighlightedHit, TimeRange, HighlightedSearchResult } from "../types";
+import type { ActivityHistogram, HighlightedHit, HighlightedSearchResult, TimeRange } from "../types";
 
 const PAGE_SIZE = 20;
 const DEBOUNCE_MS = 120;

@@ -5,7 +5,7 @@ import { formatCount } from "../../format";
 import { useAction } from "../../data";
 import { ErrorMessage } from "../../components/states";
 import { answerApproval } from "./run";
-import type { ApprovalRequest, ApprovalResponse } from "./types";
+import type { ApprovalRequest, ApprovalResponse } from "../../types";
 
 // Longer than a double click, which is half a second by default, and shorter than it takes to read a command.
 const ARMING_MS = 800;

@@ -6,7 +6,7 @@ import "../../styles/do.css";
 import { TaskList } from "./list";
 import { NewTask } from "./task-form";
 import { TaskPage } from "./task";
-import type { TaskSummary } from "./types";
+import type { TaskSummary } from "../../types";
 
 const PAGE_SIZE = 50;
 

@@ -1,7 +1,7 @@
 import { formatRecentTime } from "../../format";
 import { useMemoryState } from "../../data";
 import { StatusTag } from "./status-tag";
-import type { TaskSummary } from "./types";
+import type { TaskSummary } from "../../types";
 
 export function TaskList({ title, tasks }: { title: string; tasks: TaskSummary[] }) {
   const { now } = useMemoryState();

@@ -7,7 +7,7 @@ import { useAction } from "../../data";
 import { Icon } from "../../components/icons";
 import { ErrorMessage, Notes, MessageText } from "../../components/states";
 import { AnswerView } from "../answer";
-import type { Task } from "./types";
+import type { Task } from "../../types";
 
 export function TaskOutcome({ task }: { task: Task }) {
   const { notes, text, sources } = task;

@@ -1,6 +1,16 @@
 /** What a task's events add up to. */
 
-import type { TaskAction, ApprovalRequest, Subtask, TaskEvent } from "./types";
+import type { StreamEvent } from "../../api";
+import type { ApprovalRequest, SubtaskResult, TaskAction, TaskStream } from "../../types";
+
+export type TaskEvent = StreamEvent<TaskStream, "task">;
+
+/** A part of an Orchestra task. Only a part of a running task can be waiting or working, or has `after`. */
+export interface Subtask extends Omit<SubtaskResult, "status"> {
+  status: SubtaskResult["status"] | "waiting" | "working";
+  /** The ids of the parts that must finish first. */
+  after?: string[];
+}
 
 export interface TaskProgress {
   actions: TaskAction[];
@@ -27,9 +37,9 @@ export function applyEvent(event: TaskEvent, { actions, parts, tokens }: TaskPro
   const withPart = (id: string, change: Partial<Subtask>) => ({
     parts: parts.map((part) => (part.id === id ? { ...part, ...change } : part)),
   });
+  // An approval request is the only event with no `type`.
+  if (!("type" in event)) return { approval: event };
   switch (event.type) {
-    case undefined:
-      return { approval: event };
     case "call":
       return { tokens: tokens + event.input_tokens + event.output_tokens };
     case "action": {

@@ -2,8 +2,8 @@
 
 import { callApi, postStream, type ApiError } from "../../api";
 import { setActiveTask, useActiveTask } from "../../components/active-task";
-import { describeApproval, applyEvent, type TaskProgress } from "./progress";
-import type { ApprovalResponse, RunTaskBody, Task, TaskEvent } from "./types";
+import { describeApproval, applyEvent, type TaskEvent, type TaskProgress } from "./progress";
+import type { ApprovalResponse, RunTaskBody, TaskStream } from "../../types";
 
 export interface TaskRun extends TaskProgress {
   task: string;
@@ -35,7 +35,7 @@ export function startTask(body: RunTaskBody, onEnd: () => void) {
     const abort = new AbortController();
     let task: string | undefined;
     function onEvent(event: TaskEvent) {
-      if (event.type !== "started") return run && set({ ...run, ...applyEvent(event, run) });
+      if (!("type" in event) || event.type !== "started") return run && set({ ...run, ...applyEvent(event, run) });
       task = event.task;
       set({ task, actions: [], parts: [], tokens: 0, stop: () => abort.abort() });
       resolve(task);
@@ -46,7 +46,7 @@ export function startTask(body: RunTaskBody, onEnd: () => void) {
       if (run) set({ ...run, approval: undefined, end });
       onEnd();
     }
-    postStream<Task, TaskEvent>("/do", { ...body, attended: true }, "task", onEvent, abort.signal).then(
+    postStream<TaskStream, "task">("/do", { ...body, attended: true }, "task", onEvent, abort.signal).then(
       () => finish("finished"),
       (error: Error) => finish(abort.signal.aborted ? "stopped" : error),
     );

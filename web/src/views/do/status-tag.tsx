@@ -1,5 +1,6 @@
 import { capitalize } from "../../format";
-import type { Subtask, TaskSummary } from "./types";
+import type { TaskSummary } from "../../types";
+import type { Subtask } from "./progress";
 
 const TONES: Record<string, string | undefined> = {
   done: "is-good",

@@ -2,13 +2,12 @@
 
 import type { ComponentChildren } from "preact";
 import { capitalize } from "../../format";
-import type { CitedSource } from "../../types";
+import type { ApprovalRequest, CitedSource, TaskAction } from "../../types";
 import { AnswerView } from "../answer";
 import { ApprovalPrompt } from "./approval";
 import { ToolCallList } from "./tool-calls";
-import { describeApproval } from "./progress";
+import { describeApproval, type Subtask } from "./progress";
 import { StatusTag } from "./status-tag";
-import type { TaskAction, ApprovalRequest, Subtask } from "./types";
 
 const LIST = new Intl.ListFormat("en-GB");
 

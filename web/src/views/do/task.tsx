@@ -12,7 +12,7 @@ import { ChangedFiles, TaskOutcome, ChatRules } from "./outcome";
 import { NewTask } from "./task-form";
 import { clearEndedRun, useTaskRun, type TaskRun } from "./run";
 import { StatusTag } from "./status-tag";
-import type { Task, TaskSummary } from "./types";
+import type { Task, TaskSummary } from "../../types";
 import { TaskLog } from "./task-log";
 
 // Only a task's start and end move the revision, so one that is running is looked at by the clock.

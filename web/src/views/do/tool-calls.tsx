@@ -1,7 +1,7 @@
 /** The log: each call with its decision, and folded away, what was given and what came back. */
 
 import { formatTimeWithSeconds } from "../../format";
-import type { TaskAction, PermissionDecision } from "./types";
+import type { PermissionDecision, TaskAction } from "../../types";
 
 const DECISION_LABELS: Record<PermissionDecision, [words: string, tone: string]> = {
   allowed: ["Allowed", ""],

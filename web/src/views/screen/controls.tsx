@@ -7,7 +7,7 @@ import { useAction } from "../../data";
 import { ForgetDialog, describeCounts } from "../../components/forget-dialog";
 import { RecordingIndicator } from "../../components/recording";
 import { ErrorMessage, Notes } from "../../components/states";
-import type { ErasureReport, RecordingStatus, MemoryRevision } from "../../types";
+import type { ErasureReport, MemoryRevision, RecordingStatus } from "../../types";
 
 const FORGET_MINUTES = 15;
 const PAUSES = [

@@ -8,7 +8,7 @@ import { Field, Form, selectOptions } from "../../components/form";
 import { Section } from "../../components/section";
 import { ErrorMessage, WhenLoaded } from "../../components/states";
 import { saveOnChange, useSettings } from "../../settings";
-import type { ScreenExclusion, RecordingStatus } from "../../types";
+import type { RecordingStatus, ScreenExclusion } from "../../types";
 
 const KINDS = { app: "App", title: "Window title", site: "Site" };
 const EXAMPLES = { app: "Signal", title: "Payslip", site: "bank.example" };

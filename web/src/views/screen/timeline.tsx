@@ -11,7 +11,7 @@ import { ChunkOrigin } from "../../components/passage";
 import { EnlargedPictureDialog, Picture, usePicture } from "../../components/picture";
 import { EmptyState, ErrorMessage, MessageText, Spinner, WhenLoaded } from "../../components/states";
 import { useRoute } from "../../routing";
-import type { Frame, RecordingGap, FrameDetails, ScreenTime, ChunkDetails } from "../../types";
+import type { ChunkDetails, Frame, FrameDetails, RecordingGap, ScreenTime } from "../../types";
 import { DayPicker, AppLegend, type DayProps } from "./days";
 import { Scrubber } from "./scrubber";
 

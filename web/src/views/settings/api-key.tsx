@@ -2,13 +2,7 @@ import { callApi } from "../../api";
 import { useAction, useApiData } from "../../data";
 import { Field, Form } from "../../components/form";
 import { ErrorMessage } from "../../components/states";
-
-interface ProviderKeyStatus {
-  provider: string;
-  variable: string;
-  in_environment: boolean;
-  in_keychain: boolean;
-}
+import type { ProviderKeyStatus } from "../../types";
 
 /** Nothing, for a provider that takes no key. */
 export function ApiKey({ provider }: { provider: string }) {

@@ -6,6 +6,7 @@ import { Section } from "../../components/section";
 import { ErrorMessage, MessageText, Spinner, WhenLoaded } from "../../components/states";
 import { setSetting, useSettings } from "../../settings";
 import { ApiKey } from "./api-key";
+import type { HealthCheck, ModelList } from "../../types";
 
 const hostedDescription = (variable: string) =>
   `Your question and the passages that bear on it are sent there. The key is read from \`${variable}\`, or else from the system's keychain.`;
@@ -21,15 +22,10 @@ const PROVIDERS: Record<string, [string, string]> = {
   "openai-compatible": ["Another OpenAI-compatible server", hostedDescription("STILLTRUE_API_KEY")],
 };
 
-interface ModelList {
-  offered: string[];
-  local: { name: string }[];
-}
-
 export function Models() {
   const loaded = useSettings();
   const action = useAction();
-  const [check, setCheck] = useState<{ ok: boolean; detail: string }>();
+  const [check, setCheck] = useState<HealthCheck>();
   const [names, setNames] = useState<string[]>([]);
 
   function choose(provider: string) {

@@ -5,7 +5,7 @@ import { useApiData } from "../../data";
 import { KeychainDialog, PassphraseDialog, RemoveLockDialog } from "../../components/lock";
 import { Section } from "../../components/section";
 import { MessageText, WhenLoaded } from "../../components/states";
-import type { MemoryStatus } from "../../types";
+import type { AssistantReadLogEntry, MemoryStatus, OutboundLogEntry } from "../../types";
 
 const PAGE_SIZE = 10;
 const LOCK_TITLES = {
@@ -13,22 +13,6 @@ const LOCK_TITLES = {
   passphrase: "Locked with a passphrase",
   keychain: "Locked with the system's keychain",
 };
-
-interface OutboundLogEntry {
-  time: string;
-  purpose: string;
-  url: string;
-  count: number;
-}
-
-interface AssistantReadLogEntry {
-  time: string;
-  assistant: string;
-  scope: string;
-  tool: string;
-  query: string | null;
-  ids: string[];
-}
 
 export function Privacy() {
   const status = useApiData<MemoryStatus>("/status");

@@ -6,7 +6,7 @@ import { DropZone, ImportJobList, upload, useImportJobs, type LearnOptions } fro
 import { Field, Form, type FormFields } from "../../components/form";
 import { Section } from "../../components/section";
 import { ErrorMessage, MessageText, WhenLoaded } from "../../components/states";
-import type { ActivityHistogram, AddReport, Progress, Watch } from "../../types";
+import type { ActivityHistogram, ImportStream, Watch, WatchStream } from "../../types";
 
 export function Sources() {
   const { jobs, start } = useImportJobs();
@@ -17,9 +17,8 @@ export function Sources() {
   function add({ source = "", how, ...tie }: FormFields, form: HTMLFormElement) {
     start(source, async (onProgress, date_order) => {
       const what = { source: source.trim(), learn, me: learn && me ? [me] : [], date_order };
-      if (how === "once") return postStream<AddReport, Progress>("/add", what, "report", onProgress);
-      return (await postStream<{ report: AddReport }, Progress>("/watches", { ...what, ...tie }, "report", onProgress))
-        .report;
+      if (how === "once") return postStream<ImportStream, "report">("/add", what, "report", onProgress);
+      return (await postStream<WatchStream, "report">("/watches", { ...what, ...tie }, "report", onProgress)).report;
     });
     form.reset();
   }

@@ -9,8 +9,7 @@ import { PublicationInfo } from "../../components/fact";
 import { Field, Form, type FormFields } from "../../components/form";
 import { SourceLink } from "../../components/source-link";
 import { EmptyState, ErrorMessage, Notes } from "../../components/states";
-import type { AddReport, Fact } from "../../types";
-import type { Trip } from "./types";
+import type { AddReport, Fact, Trip, WatchCheckResult } from "../../types";
 
 /** A part of the advice as it stands, if it still does, and what it said before. */
 interface AdviceSection {
@@ -125,11 +124,7 @@ function WatchPageForm({ trip }: { trip: Trip }) {
   const watch = (fields: FormFields, form: HTMLFormElement) =>
     action.run(async () => {
       setReport(undefined);
-      const { watch, report } = await callApi<{ watch: { error: string | null }; report: AddReport }>(
-        "POST",
-        `/trips/${trip.id}/watch`,
-        fields,
-      );
+      const { watch, report } = await callApi<WatchCheckResult>("POST", `/trips/${trip.id}/watch`, fields);
       if (watch.error) throw new Error(watch.error);
       setReport(report);
       form.reset();

@@ -7,7 +7,7 @@ import { Composer } from "../composer";
 import { useConversation } from "../conversation";
 import { QuestionButtons, Thread } from "../thread";
 import { stopsOf } from "./itinerary";
-import type { Trip } from "./types";
+import type { Trip } from "../../types";
 
 // Each trip's last chat, for a link that names none. It is `null` after a fresh start.
 const lastChats = new Map<string, string | null>();

@@ -9,7 +9,7 @@ import type { TripEditor } from "./editor";
 import { formatDistance, stopNumbers, formatWeekday } from "./itinerary";
 import { DayDash, PinSymbol } from "./map/symbols";
 import { NoticeDiff } from "./notices";
-import type { TripCalendarEvent, StopAlert, NamedPlace, MapPin, StopReason, TripStop, Trip } from "./types";
+import type { MapPin, NamedPlace, StopAlert, StopReason, Trip, TripCalendarEvent, TripStop } from "../../types";
 
 interface Props {
   trip: Trip;

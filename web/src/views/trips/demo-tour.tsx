@@ -6,7 +6,7 @@ import { useAction } from "../../data";
 import { Icon } from "../../components/icons";
 import { ErrorMessage } from "../../components/states";
 import { useRoute } from "../../routing";
-import type { DemoTourState } from "./types";
+import type { DemoTourState } from "../../types";
 
 // These steps happen in the chat, which on a narrow screen has a tab of its own.
 const CHAT_STEPS = [2, 4];

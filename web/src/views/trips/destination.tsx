@@ -5,7 +5,7 @@ import { callApi } from "../../api";
 import { useAction } from "../../data";
 import { Field, Form, type FormFields } from "../../components/form";
 import { ErrorMessage, Spinner } from "../../components/states";
-import type { DestinationCandidate, TravelFetchReport } from "./types";
+import type { DestinationCandidate, TravelFetchReport } from "../../types";
 
 interface Props {
   isExample: boolean;

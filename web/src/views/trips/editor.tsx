@@ -5,7 +5,7 @@ import { callApi } from "../../api";
 import { useAction } from "../../data";
 import { IconButton } from "../../components/icons";
 import { ErrorMessage, Notes, Spinner } from "../../components/states";
-import type { NamedPlace, Trip } from "./types";
+import type { NamedPlace, Trip } from "../../types";
 
 interface EditSummary {
   text: string;

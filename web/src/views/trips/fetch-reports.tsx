@@ -2,7 +2,7 @@
 
 import { capitalize, formatDay } from "../../format";
 import { Notes, MessageText } from "../../components/states";
-import type { TravelFetchReport } from "./types";
+import type { TravelFetchReport } from "../../types";
 
 export function summarizeFetch({ added, changed, confirmed, retracted, as_of }: TravelFetchReport) {
   const counts = Object.entries({ new: added, changed, confirmed, gone: retracted }).flatMap(([word, count]) =>

@@ -10,7 +10,7 @@ import { EmptyState, ErrorMessage, Spinner } from "../../components/states";
 import { useRoute } from "../../routing";
 import { FetchReports } from "./fetch-reports";
 import { formatDateRange } from "./itinerary";
-import type { TravelFetchReport, Trip } from "./types";
+import type { TravelFetchReport, Trip } from "../../types";
 
 const FORMATS = [
   ["html", "Page for a phone", "One file that works offline, with local names and map links"],

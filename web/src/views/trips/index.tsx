@@ -4,7 +4,7 @@ import "../../styles/trips.css";
 import { TripList } from "./list";
 import { DemoTourBar } from "./demo-tour";
 import { TripPage } from "./trip";
-import type { DemoTourState } from "./types";
+import type { DemoTourState } from "../../types";
 
 export function Trips({ isExample }: { isExample: boolean }) {
   useTitle("Trips");

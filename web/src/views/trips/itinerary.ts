@@ -1,7 +1,7 @@
 /** How a trip's dates and stops are named, the same in the days and on the map. */
 
 import { formatDay } from "../../format";
-import type { Trip } from "./types";
+import type { Trip } from "../../types";
 
 const WEEKDAY = new Intl.DateTimeFormat("en-GB", { weekday: "long", timeZone: "UTC" });
 

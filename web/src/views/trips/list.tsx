@@ -13,7 +13,7 @@ import { OsmCredit } from "./credit";
 import { formatDateRange } from "./itinerary";
 import { TileChoice } from "./map/streets";
 import { PlanTripDialog } from "./plan-dialog";
-import type { Destination, TripSummary } from "./types";
+import type { Destination, TripSummary } from "../../types";
 
 export function TripList({ isExample }: { isExample: boolean }) {
   const { route } = useRoute();

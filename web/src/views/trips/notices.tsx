@@ -5,10 +5,9 @@ import { PublicationInfo } from "../../components/fact";
 import { Icon } from "../../components/icons";
 import { SourceLink } from "../../components/source-link";
 import { MessageText } from "../../components/states";
-import type { Fact, TripNotice } from "../../types";
+import type { Fact, Trip, TripNotice } from "../../types";
 import type { TripEditor } from "./editor";
 import { stopsOf } from "./itinerary";
-import type { Trip } from "./types";
 
 const MAX_UNFOLDED = 3;
 

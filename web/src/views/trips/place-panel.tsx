@@ -7,12 +7,11 @@ import { Dialog } from "../../components/dialog";
 import { FactHistoryStrip, PublicationInfo, FactStatusLine } from "../../components/fact";
 import { SourceLink } from "../../components/source-link";
 import { EmptyState, WhenLoaded } from "../../components/states";
-import type { Fact } from "../../types";
+import type { Fact, NamedPlace, Trip } from "../../types";
 import { OsmCredit } from "./credit";
 import { PlaceCategory } from "./days";
 import type { TripEditor } from "./editor";
 import { formatWeekday } from "./itinerary";
-import type { NamedPlace, Trip } from "./types";
 
 interface Props {
   place: NamedPlace;

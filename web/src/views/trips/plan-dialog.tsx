@@ -9,7 +9,7 @@ import { Field, Form, type FormFields } from "../../components/form";
 import { ErrorMessage, Notes, Spinner, WhenLoaded } from "../../components/states";
 import { AddDestinationForm } from "./destination";
 import { summarizeFetch } from "./fetch-reports";
-import type { Destination, TravelFetchReport, Trip } from "./types";
+import type { Destination, TravelFetchReport, Trip } from "../../types";
 
 interface Props {
   /** It gets another leg. */

@@ -13,7 +13,7 @@ import { TripHeader } from "./header";
 import { TripMapView, type HighlightStop } from "./map";
 import { Notices } from "./notices";
 import { PlacePanel } from "./place-panel";
-import type { NamedPlace, TripMap, Trip } from "./types";
+import type { NamedPlace, Trip, TripMap } from "../../types";
 import { Wishes } from "./wishes";
 
 // trips.css has the same width.

@@ -6,13 +6,12 @@ import { useApiData } from "../../data";
 import { Field, Form } from "../../components/form";
 import { Icon, IconButton } from "../../components/icons";
 import { Section } from "../../components/section";
-import type { MemoryStatus } from "../../types";
+import type { MemoryStatus, NamedLocation, NamedPlace, Trip, TripLeg, TripMap } from "../../types";
 import { PlaceCategory } from "./days";
 import type { TripEditor } from "./editor";
 import { formatDateRange } from "./itinerary";
 import { PinSymbol } from "./map/symbols";
 import { PlanTripDialog } from "./plan-dialog";
-import type { TripLeg, NamedPlace, TripMap, NamedLocation, Trip } from "./types";
 
 const MAX_LISTED = 8;
 const WISHES: Record<string, string | undefined> = { see: "is a must-see", skip: "is skipped", base: "is the base" };

@@ -2,7 +2,7 @@
 
 import { circleMarker, GridLayer, layerGroup, svg, type Coords, type DoneCallback, type Map } from "leaflet";
 import { getFile } from "../../../api";
-import type { Coordinates } from "../types";
+import type { Coordinates } from "../../../types";
 
 const PATCH_PIXELS = 34;
 // A browser allows a server six connections, and a slow tile server must not hold up the rest of the app.

@@ -12,7 +12,7 @@ import { useSettings } from "../../../settings";
 import "../../../styles/map.css";
 import { OsmCredit } from "../credit";
 import { stopNumbers } from "../itinerary";
-import type { MapPin, TripMap, Trip } from "../types";
+import type { MapPin, Trip, TripMap } from "../../../types";
 import { useFitToPoints, useBaseLayers, useLeaflet } from "./leaflet-hooks";
 import { PinLayer } from "./pins";
 import { DayDash, PinSymbol } from "./symbols";
@@ -118,9 +118,7 @@ export function TripMapView({ trip, loaded, pointer, reading, isExample, onOpen 
           <IconButton name="fit" label="Fit the stops" onClick={fit} />
         </div>
         <OsmCredit
-          what={
-            isExample ? "Made up. Real places are" : hasTiles && source === "osm" ? "Map and places" : "Places"
-          }
+          what={isExample ? "Made up. Real places are" : hasTiles && source === "osm" ? "Map and places" : "Places"}
         />
         <ErrorMessage error={loaded.error ?? fault} />
       </div>

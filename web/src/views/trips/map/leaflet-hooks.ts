@@ -10,7 +10,7 @@ import {
   type Map,
 } from "leaflet";
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Coordinates } from "../types";
+import type { Coordinates } from "../../../types";
 import { addGridLayer, StreetTileLayer } from "./base-layers";
 import { dashPattern } from "./symbols";
 

@@ -1,7 +1,7 @@
 import { divIcon, marker, type Map } from "leaflet";
 import { createPortal, type ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import type { Coordinates } from "../types";
+import type { Coordinates } from "../../../types";
 
 interface Props extends Coordinates {
   map: Map;

@@ -1,6 +1,6 @@
 import type { Map } from "leaflet";
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { MapPin } from "../types";
+import type { MapPin } from "../../../types";
 import type { PinPlacement } from "./layout";
 import { Marker } from "./marker";
 import { PinSymbol } from "./symbols";

@@ -3,7 +3,7 @@
 import type { Map as Leaflet } from "leaflet";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Icon } from "../../../components/icons";
-import type { MapPin, NamedLocation } from "../types";
+import type { MapPin, NamedLocation } from "../../../types";
 import { useRoutes } from "./leaflet-hooks";
 import { arrangePins } from "./layout";
 import { Marker } from "./marker";
