@@ -1,4 +1,4 @@
-"""Builds the app into the package, unless that is up to date. Without Node.js it says so, and all else installs."""
+"""Build the web app into the package, unless it is up to date. Without Node.js, warn and let the install go on."""
 
 import hashlib
 import shutil

@@ -1,4 +1,4 @@
-"""Puts the built app into a wheel."""
+"""The hatch build hook that builds the web app for a wheel."""
 
 import runpy
 from pathlib import Path

@@ -19,7 +19,7 @@ const UNREACHABLE = "stilltrue is not answering. Start it again with `stilltrue 
 
 type QueryValues = Record<string, string | number | boolean | null | undefined>;
 
-/** Values that are empty are left out. */
+/** Appends the non-empty values to the path as a query string. */
 export function withQuery(path: string, values: QueryValues = {}) {
   const filled = Object.entries(values).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
   return filled.length ? `${path}?${new URLSearchParams(filled).toString()}` : path;
@@ -46,7 +46,7 @@ export async function callApi<Result>(method: string, path: string, body?: unkno
   return (await (await request(method, path, body, signal)).json()) as Result;
 }
 
-/** From the user's own memory, even while the example is shown. */
+/** Reads from the user's own memory, even while the example is shown. */
 export async function getFromRealMemory<Result>(path: string) {
   return (await (await request("GET", path, undefined, undefined, bearerHeader())).json()) as Result;
 }

@@ -26,7 +26,7 @@ interface View {
   Component: ComponentType<{ isExample: boolean }>;
 }
 
-/** `Shell` keeps the view itself. */
+/** Only sets the title. `Shell` keeps the Ask view mounted itself. */
 function AskPlaceholder() {
   useTitle("Ask");
   return null;
@@ -100,7 +100,7 @@ function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
     if (status) isFirstLoad.current = false;
   }, [status, path, route]);
   useEffect(() => {
-    // A screen reader must hear of the new view, unless that has put the cursor in a field.
+    // Move the focus so that a screen reader announces the new view, unless the view has focused a field.
     if (!isFirstLoad.current && !main.current?.contains(document.activeElement)) main.current?.focus();
   }, [view]);
   const isAsking = view?.Component === AskPlaceholder;
@@ -114,7 +114,7 @@ function Shell({ isExample, fault }: { isExample: boolean; fault?: string }) {
     else setLastAsk({ chat: storedChat });
   }
   const activeTask = useActiveTask();
-  /** Ask and Do lead back to what was left there. */
+  /** The links to Ask and Do return to the chat or task that was open there. */
   function linkTo(candidate: View) {
     if (candidate.Component === AskPlaceholder && chat && !isAsking) return `/chats/${chat}`;
     return candidate.Component === Do && activeTask ? `/do/${activeTask.task}` : candidate.link;

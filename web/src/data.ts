@@ -1,22 +1,22 @@
-/** Data that follows the memory, whichever process changes it. */
+/** Hooks that load data from the API, and reload it whenever any process changes the memory. */
 
 import { createContext } from "preact";
 import { useCallback, useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { callApi, getFromRealMemory, type ApiError } from "./api";
 import type { MemoryRevision, RecordingStatus } from "./types";
 
-// A stream for each tab would soon use up the six connections that a browser allows one server.
+// The app polls, since a stream per tab would soon use up the six connections that a browser allows one server.
 const POLL_MS = 1200;
 // A day's frames are a megabyte, and the recorder adds one every two seconds.
 const THROTTLE_MS = 10_000;
 
 export interface MemoryState {
-  /** It changes when the memory does, and on `refresh`. */
+  /** Changes when the memory does, and on `refresh`. */
   version: string;
-  /** The part of it that cannot wait: a `refresh`, or frames or pictures that have gone. */
+  /** Changes only when a reload cannot be throttled: on `refresh`, or when frames or pictures were deleted. */
   urgentVersion: string;
   now: string;
-  /** Of the user's own memory, in the example too. It is `null` if that cannot be told. */
+  /** The recording status of the user's own memory, even in the example. `null` if it is unknown. */
   recording?: RecordingStatus | null;
   refresh: () => void;
 }
@@ -29,7 +29,7 @@ export const MemoryStateContext = createContext<MemoryState>({
 });
 export const useMemoryState = () => useContext(MemoryStateContext);
 
-/** Looks at once, and then again and again while the page can be seen. Returns how to stop that. */
+/** Runs `check` now, and then repeatedly while the page is visible. Returns a function that stops the polling. */
 function poll(check: (isWanted: () => boolean) => Promise<void>) {
   let timer = 0;
   let isStopped = false;
@@ -64,7 +64,7 @@ export function useMemoryPolling() {
   const { recording, shrinkCount } = useRecording(known?.is_example, refreshCount);
   const refresh = useCallback(() => setRefreshCount((count) => count + 1), []);
   const [now, urgentVersion] = [known?.now ?? "", `${refreshCount} ${shrinkCount} ${Boolean(error)}`];
-  // Facts age, watches fail, and frames come and go without a change of revision. So they count too, and the minute.
+  // Facts age, watches fail and frames change without a new revision, so include the minute and the frame count.
   const version = `${known?.revision} ${now.slice(0, 16)} ${recording?.frames ?? 0} ${urgentVersion}`;
   const live = useMemo(
     () => ({ version, urgentVersion, now, recording, refresh }),
@@ -73,7 +73,7 @@ export function useMemoryPolling() {
   return { known, error, live };
 }
 
-/** `shrinkCount` counts the times that frames or pictures have gone. */
+/** Polls the recorder. `shrinkCount` counts the times that frames or pictures were deleted. */
 function useRecording(isExample: boolean | undefined, refreshCount: number) {
   const [state, setState] = useState<{ recording?: RecordingStatus | null; shrinkCount: number }>({ shrinkCount: 0 });
   useEffect(() => {
@@ -103,11 +103,14 @@ function useRecording(isExample: boolean | undefined, refreshCount: number) {
 export interface ApiData<Data> {
   data?: Data;
   error?: ApiError;
-  /** What is here is of an earlier path. */
+  /** The data or error belongs to an earlier path. */
   isOutOfDate: boolean;
 }
 
-/** The last result stays while the next is on its way. With a `null` path nothing is loaded. */
+/**
+ * Loads `path`, unless it is `null`, and reloads when `reloadKey` or the memory changes. The last result stays
+ * meanwhile.
+ */
 export function useApiData<Data>(path: string | null, reloadKey?: string): ApiData<Data> {
   const live = useMemoryState();
   const version = reloadKey ?? live.version;
@@ -132,7 +135,7 @@ export function useApiData<Data>(path: string | null, reloadKey?: string): ApiDa
     : { data: state.data, error: state.error, isOutOfDate: state.path !== path };
 }
 
-/** As `useLoaded`, for a result that is too large to load at each addition. */
+/** Like `useApiData`, but throttled, for a result that is too large to reload on every addition. */
 export function useThrottledApiData<Data>(path: string) {
   const { version, urgentVersion } = useMemoryState();
   const [throttled, setThrottled] = useState(version);
@@ -148,7 +151,7 @@ export function useThrottledApiData<Data>(path: string) {
   return useApiData<Data>(path, `${throttled} ${urgentVersion}`);
 }
 
-/** Something that the user sets going. All that is shown is loaded again after it. */
+/** Tracks an action that the user starts, and reloads all shown data when it ends. */
 export function useAction() {
   const { refresh } = useMemoryState();
   const [state, setState] = useState<{ isBusy?: boolean; error?: ApiError }>({});

@@ -1,4 +1,4 @@
-/** A time is shown on the clock that the server gave it, so the app and the command line agree. */
+/** Formats times, counts and facts. A time keeps the server's UTC offset, so the app and the command line agree. */
 
 import type { Fact, TimeRange } from "./types";
 
@@ -13,11 +13,11 @@ export const formatTimeWithSeconds = (time: string) => time.slice(11, 19);
 export const addDays = (time: string, days: number) =>
   new Date(Date.parse(time.slice(0, 10)) + days * 864e5).toISOString().slice(0, 10);
 export const dayBefore = (time: string) => addDays(time, -1);
-/** With its day only if that is not today. */
+/** Formats a time, with its date only if that is not today. */
 export const formatRecentTime = (time: string, now: string) =>
   time.slice(0, 10) === now.slice(0, 10) ? formatTime(time) : `${formatDay(time)}, ${formatTime(time)}`;
 
-/** As the answers write it. */
+/** Formats a duration as the server's answers do. */
 export function formatDuration(seconds: number) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 59.5) return `${Math.round(seconds)} s`;

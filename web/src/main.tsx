@@ -9,7 +9,7 @@ import "./styles/search.css";
 import "./styles/facts.css";
 
 setTheme(theme());
-// A file that is dropped beside its target would take the place of the app.
+// The browser would navigate to a file that is dropped outside the drop zone.
 for (const name of ["dragover", "drop"]) {
   addEventListener(
     name,

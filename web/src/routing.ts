@@ -2,7 +2,7 @@ import { useLocation } from "preact-iso";
 import { useEffect } from "preact/hooks";
 import { withQuery } from "./api";
 
-/** The current address, and links that change only some of its values. */
+/** Returns the current path and query values, and `linkWith`, which builds a link that changes some of the values. */
 export function useRoute() {
   const { url, path, route } = useLocation();
   const values: Record<string, string | undefined> = Object.fromEntries(new URL(url, location.origin).searchParams);
@@ -10,7 +10,7 @@ export function useRoute() {
   return { path, values, route, linkWith };
 }
 
-/** It names only the view, since a browser keeps titles in its history. */
+/** Sets the page's title. Pass only the view's name, since a browser keeps titles in its history. */
 export function useTitle(title: string) {
   useEffect(() => {
     document.title = `${title} · stilltrue`;

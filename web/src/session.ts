@@ -1,4 +1,6 @@
-/** Who this tab is to the server. A cookie would go to every port of 127.0.0.1; storage stays with this one. */
+/**
+ * The login token, example mode and theme. They are in web storage, as a cookie would go to every port of 127.0.0.1.
+ */
 
 export const isInExample = () => sessionStorage.getItem("example") !== null;
 
@@ -14,7 +16,7 @@ export function credentials(): Record<string, string> {
   return isInExample() ? { ...bearerHeader(), "X-Stilltrue-Example": "1" } : bearerHeader();
 }
 
-/** Takes the token, or the code for one, from the link that was opened. */
+/** Stores the token from the URL's fragment, or exchanges the fragment's one-time code for the token. */
 export async function logIn() {
   const fragment = new URLSearchParams(location.hash.slice(1));
   const code = fragment.get("code");

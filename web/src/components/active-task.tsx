@@ -1,4 +1,4 @@
-/** What every view knows of this tab's task. The rest of it comes with the Do view. */
+/** A summary of this tab's running task, for the navigation. The full state is loaded with the Do view. */
 
 import { useEffect, useState } from "preact/hooks";
 import { Icon } from "./icons";
@@ -6,7 +6,7 @@ import { Icon } from "./icons";
 interface ActiveTask {
   task: string;
   isOver: boolean;
-  /** The approval that is open, and what it asks in a few words. */
+  /** The pending approval request, with a short description. */
   question?: { id: string; words: string };
 }
 
@@ -38,7 +38,7 @@ export function TaskBadge({ isOver, question }: ActiveTask) {
   );
 }
 
-/** It is there before it has anything to say, or a screen reader would not say it. */
+/** Announces an approval request. The live region is always rendered, or screen readers would miss its first text. */
 export function ApprovalAnnouncement({ question }: Pick<ActiveTask, "question">) {
   return (
     <p class="unseen" aria-live="assertive">

@@ -1,4 +1,4 @@
-/** Activity over time. Dragging across it, or the arrow keys with Shift and then Enter, picks a period. */
+/** A histogram of chunks over time. Dragging across it, or Shift with the arrow keys and then Enter, picks a period. */
 
 import { useState } from "preact/hooks";
 import { formatCount, formatDay, dayBefore, formatDateTime, formatMonth, formatPeriod } from "../format";
@@ -28,7 +28,7 @@ export function ActivityChart({ activity: { bars, unit }, since, until, onPick }
       month: formatMonth,
       year: (time: string) => time.slice(0, 4),
     }[unit](bar.start);
-  // A bound is a day, or an instant on the same clock as the bars, so they compare as text.
+  // `since` and `until` are dates, or times on the same clock as the bars, so they compare as strings.
   const isPicked = (bar: HistogramBar) =>
     (!since || bar.end > (since.length > 10 ? since : `${since}T00:01`)) &&
     (!until || bar.start < (until.length > 10 ? until : `${until}U`));
@@ -96,7 +96,7 @@ export function ActivityChart({ activity: { bars, unit }, since, until, onPick }
           const isBanded = isSelected || (anchor === undefined && isHighlighted && Boolean(since ?? until));
           return (
             <div key={bar.start} class={`${isHighlighted ? "is-lit" : ""} ${isBanded ? "is-banded" : ""}`}>
-              {/* By the square root, so that one import does not flatten all the rest. */}
+              {/* A square-root scale, so that one large import does not flatten the other bars. */}
               {bar.count > 0 && <span style={{ height: `${Math.max(4, 100 * Math.sqrt(bar.count / maxCount))}%` }} />}
             </div>
           );

@@ -1,4 +1,4 @@
-/** Where on the screen a chunk was read. */
+/** The screenshot that a chunk's text was read from. */
 
 import { useState } from "preact/hooks";
 import { withQuery } from "../api";
@@ -7,7 +7,7 @@ import type { FrameDetails } from "../types";
 import { PictureCloseUp, EnlargedPictureDialog, usePicture } from "./picture";
 import { ErrorMessage, Spinner } from "./states";
 
-// Encoded, this many letters of any script still fit in a request's first line.
+// This many characters of any script still fit in an HTTP request line once URL-encoded.
 const MAX_CHARACTERS = 1000;
 
 export function ChunkScreenshot({ chunk, words }: { chunk: string; words: string }) {

@@ -6,13 +6,13 @@ interface Props {
   title: string;
   isSidePanel?: boolean;
   isWide?: boolean;
-  /** It goes between the title and the button that closes. */
+  /** Shown between the title and the close button. */
   headerExtra?: ComponentChildren;
   onClose: () => void;
   children: ComponentChildren;
 }
 
-/** Modal for as long as it is rendered. */
+/** A modal dialog that is open for as long as it is rendered. */
 export function Dialog({ title, isSidePanel, isWide, headerExtra, onClose, children }: Props) {
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();

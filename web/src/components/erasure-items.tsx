@@ -1,4 +1,4 @@
-/** What an erasure takes, in groups by reason, each item with a box to untick. */
+/** The items that an erasure would delete, grouped by reason, each with a checkbox. */
 
 import { useState } from "preact/hooks";
 import { formatDay } from "../format";
@@ -18,7 +18,7 @@ const HEADINGS: Record<ErasureReason, string> = {
 interface Props {
   items: ErasureItem[];
   unticked: ReadonlySet<string>;
-  /** Without it, nothing can be unticked. */
+  /** If omitted, no checkboxes are shown. */
   onChange?: (unticked: ReadonlySet<string>) => void;
 }
 

@@ -1,4 +1,4 @@
-/** How a fact stands, how its slot came to that, and what can be done about it. */
+/** Components that show a fact's status and history, and the actions on a fact. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../api";
@@ -103,7 +103,7 @@ export function FactActions({ fact, onErased }: { fact: Fact; onErased?: () => v
   const action = useAction();
   const close = () => setDialog(undefined);
   const respond = (act: string) => (event: Event) => {
-    // The button may go, and the focus must not fall back to the top of the page.
+    // The button may disappear, and the focus must not fall back to the top of the page.
     (event.currentTarget as HTMLElement).closest<HTMLElement>("dialog, main")?.focus({ preventScroll: true });
     void action.run(() => callApi("POST", `/facts/${fact.id}/${act}`));
   };
@@ -160,7 +160,7 @@ function CorrectFactDialog({ fact, onClose }: { fact: Fact; onClose: () => void 
   );
 }
 
-/** What came of some statements, as that stands now. Each can be taken back. */
+/** The facts that some statements produced, in their current state, each with an Undo button. */
 export function LearntFacts({ verdicts }: { verdicts: Verdict[] }) {
   const doubted = new Set(
     verdicts.slice(0, MAX_LEARNT_SHOWN).flatMap((verdict) => verdict.doubted.map((old) => old.id)),

@@ -28,7 +28,7 @@ export const describeCounts = (erasure: ErasureReport) =>
 
 interface Props {
   selection: object;
-  /** Also erase what arrives while the preview is read, as the screen's last minutes need. */
+  /** Also erase what arrives while the preview is open. Forgetting the screen's last minutes needs this. */
   isUpToNow?: boolean;
   onClose: () => void;
   onErased?: (erasure: ErasureReport) => void;
@@ -36,7 +36,7 @@ interface Props {
 
 const tickable = (erasure: ErasureReport) => erasure.items.filter((item) => item.reason !== "derived");
 
-/** Nothing is erased before the user has seen what will go. */
+/** Previews an erasure, and erases only after the user confirms. */
 export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased }: Props) {
   const [selection] = useState(initial);
   const [found, setFound] = useState<ErasureItem[]>();
@@ -54,7 +54,7 @@ export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased 
       (error: ApiError) => abort.signal.aborted || setPreview({ error }),
     );
     return () => abort.abort();
-    // The first preview gives `only`, and need not be asked for again.
+    // `only` comes from the first preview, which need not be fetched again when `only` is first set.
     // eslint-disable-next-line react-hooks/exhaustive-deps
   }, [selection, unticked]);
   const erase = ({ retract }: FormFields) =>

@@ -9,7 +9,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** It hands over the fields that were filled in, and the name and value of the button that was pressed. */
+/** A form that passes `onDone` its non-empty fields, and the name and value of the button that was pressed. */
 export function Form({ onDone, children, ...rest }: Props) {
   return (
     <form

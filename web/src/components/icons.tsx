@@ -43,7 +43,7 @@ export function Icon({ name }: { name: IconName }) {
 interface ButtonProps {
   name: IconName;
   label: string;
-  /** It keeps the focus, which a disabled button would lose. */
+  /** Makes the button inactive but still focusable. A disabled button would lose the focus. */
   isAtEnd?: boolean;
   onClick: () => void;
 }

@@ -1,4 +1,4 @@
-/** Dropped files, and how each import went. */
+/** The drop zone for files, the import queue, and the result of each import. */
 
 import { useEffect, useState } from "preact/hooks";
 import { withQuery, callApi, ApiError, postStream } from "../api";
@@ -13,7 +13,7 @@ const MAX_MB = 256;
 
 export interface ImportJob {
   name: string;
-  /** How many chunks have been read. It is undefined while the job waits its turn. */
+  /** How many chunks have been read. Undefined while the job is queued. */
   done?: number;
   report?: AddReport;
   error?: Error;
@@ -22,7 +22,7 @@ export interface ImportJob {
 
 type ImportRunner = (onProgress: (progress: Progress) => void, dateOrder?: string) => Promise<AddReport>;
 
-// Imports run one after another, and go on behind other views.
+// Imports run one at a time, and continue while other views are shown.
 const queue = {
   jobs: new Map<number, ImportJob>(),
   count: 0,
@@ -90,7 +90,7 @@ async function filesUnder(entry: FileSystemEntry, withPictures: boolean): Promis
   }
 }
 
-// A folder also holds programs and settings.
+// In a dropped folder only these files are read, since a folder also holds programs and settings.
 const READABLE_FILE =
   /\.(txt|md|markdown|rst|org|html?|pdf|docx|csv|tsv|vtt|srt|eml|mbox|ics)$|^conversations.*\.json$/i;
 const PICTURE = /\.(png|jpe?g|webp|tiff?|bmp|avif)$/i;

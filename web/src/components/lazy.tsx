@@ -2,7 +2,7 @@ import type { ComponentType } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ErrorMessage, Spinner } from "./states";
 
-/** A component whose code is fetched when it is first shown, which keeps the first page small. */
+/** Wraps a component whose code is fetched when it is first shown, which keeps the first page small. */
 export function lazy<Props extends object>(load: () => Promise<ComponentType<Props>>) {
   let Loaded: ComponentType<Props> | undefined;
   return function Lazy(props: Props) {

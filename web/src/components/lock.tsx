@@ -9,14 +9,14 @@ import { checkPassphrasesMatch, NewPassphraseFields } from "./passphrase";
 import { ErrorMessage, WhenLoaded } from "./states";
 
 interface Props {
-  /** How the key is kept now. */
+  /** Where the key is kept now. */
   keyMode: MemoryStatus["key"];
   onClose: () => void;
 }
 
-/** Proposes the keychain at the first use, or else says in a line that the key is in a file. */
+/** Offers the keychain on first use. With no keychain, shows a banner saying that the key is in a file. */
 export function LockSuggestion({ keyMode }: Pick<Props, "keyMode">) {
-  // It is loaded once for each kind of lock, since the recovery key must not change while it is shown.
+  // Load the offer once per key mode, since the recovery key must not change while it is shown.
   const offer = useApiData<LockOffer>("/lock/offer", keyMode).data;
   const [isClosed, setClosed] = useState(false);
   const action = useAction();
@@ -117,13 +117,13 @@ interface LockChangeProps extends Props {
   submit: string;
   isDangerous?: boolean;
   isWaiting?: boolean;
-  /** A second button. */
+  /** An extra button beside the submit button. */
   other?: ComponentChildren;
   send: (fields: FormFields) => Promise<unknown>;
   children: ComponentChildren;
 }
 
-/** Any change to a lock asks for the passphrase or the recovery key of the one that holds. */
+/** A dialog that changes the lock. It asks for the current lock's passphrase or recovery key. */
 function LockChangeDialog({
   keyMode,
   title,

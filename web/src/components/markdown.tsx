@@ -1,4 +1,4 @@
-/** Markdown as elements, never as HTML. Tags stay text, and no image is loaded. */
+/** Renders Markdown as elements, never as HTML. Tags stay text, and no image is loaded. */
 
 import { Marked, type MarkedToken, type Token } from "marked";
 import { Fragment, type ComponentChildren } from "preact";
@@ -57,7 +57,7 @@ function renderToken(token: MarkedToken, cite: Cite): ComponentChildren {
     case "hr":
       return <hr />;
     case "link":
-      // Its address is shown, since a page that the model read may have chosen both it and its words.
+      // Show the URL, since a page that the model read may have chosen both the URL and the link's text.
       return isWebAddress(token.href) ? (
         <>
           {token.text !== token.href && <>{token.text} </>}

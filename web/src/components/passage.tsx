@@ -1,4 +1,4 @@
-/** A chunk's text and where it is from. */
+/** Components that show a chunk's text and its origin. */
 
 import { capitalize, formatDateTime, personName } from "../format";
 import type { Chunk, TextSpan } from "../types";
@@ -22,7 +22,7 @@ export function ChunkOrigin({ chunk }: { chunk: Chunk }) {
   );
 }
 
-/** Spans count code points. With `fromFirst`, a long way to the first of them is left out. */
+/** Text with `spans` (in code points) highlighted. With `fromFirst`, long text before the first span is cut. */
 export function HighlightedText({ text, spans, fromFirst }: { text: string; spans: TextSpan[]; fromFirst?: boolean }) {
   const letters = Array.from(text);
   const first = fromFirst ? (spans[0]?.[0] ?? 0) : 0;
@@ -43,7 +43,7 @@ export function HighlightedText({ text, spans, fromFirst }: { text: string; span
   );
 }
 
-/** Where a quotation's pieces are in its chunk, whose lines it may have joined. */
+/** Finds a quotation's fragments in its chunk. Whitespace may differ, since a quotation can join lines. */
 export function findQuoteSpans(quote: string, text: string): TextSpan[] {
   const spans: TextSpan[] = [];
   for (const fragment of quote.split(" … ").filter((part) => part.trim())) {

@@ -1,6 +1,6 @@
 import { Field, type FormFields } from "./form";
 
-/** A new one, typed twice. */
+/** Two fields in which a new passphrase is typed and repeated. */
 export function NewPassphraseFields({
   label,
   hint = "8 characters or more",

@@ -8,7 +8,7 @@ import "../styles/picture.css";
 import type { Frame, PixelBox } from "../types";
 import { Dialog } from "./dialog";
 
-// How high a word's box is drawn, in CSS pixels: the least that can be read, and that of the app's own text.
+// A word box's height in CSS pixels: from the smallest that is legible to the size of the app's own text.
 const MIN_WORD_HEIGHT = 11;
 const MAX_WORD_HEIGHT = 16;
 const MARGIN = 16;
@@ -19,7 +19,7 @@ interface PictureState {
   error?: Error;
 }
 
-/** A picture needs the token, so it is fetched. The last one stays until the next can be drawn. */
+/** Fetches a frame's picture, since the request needs the token. The last picture stays until the next is decoded. */
 export function usePicture(frame: Frame | undefined): PictureState {
   const { urgentVersion } = useMemoryState();
   const [state, setState] = useState<PictureState>({});
@@ -49,7 +49,7 @@ export function usePicture(frame: Frame | undefined): PictureState {
   return id ? { ...state, error: state.id === id ? state.error : undefined } : {};
 }
 
-/** Words that follow one another share a box. */
+/** Merges the boxes of consecutive words on a line. */
 function mergeAdjacentBoxes(boxes: PixelBox[]) {
   const runs: PixelBox[] = [];
   for (const box of boxes) {
@@ -90,7 +90,7 @@ export function Picture({ frame, url, boxes = [] }: Props) {
   );
 }
 
-/** A scale at which the boxed words can be read, and the part with most of them that then fits. */
+/** Returns a scale at which the boxed words are legible, and the area that fits the most of them at that scale. */
 function chooseViewport(boxes: PixelBox[], width: number, height: number) {
   const word = boxes.map((box) => box.height).sort((a, b) => a - b)[boxes.length >> 1] || MAX_WORD_HEIGHT;
   const all = boundingBox(boxes);
@@ -104,10 +104,10 @@ function chooseViewport(boxes: PixelBox[], width: number, height: number) {
   return { scale, part: boundingBox(best.length ? best : boxes) };
 }
 
-/** Near enough to read the boxed words. The rest is a scroll away. */
+/** A scrollable picture, zoomed in on the boxed words. */
 export function PictureCloseUp({ frame, url, boxes = [] }: Props) {
   const pane = useRef<HTMLDivElement>(null);
-  // The same boxes come again at each change of the memory, and must not undo the user's scrolling.
+  // Equal boxes arrive again whenever the memory changes, and must not reset the user's scroll position.
   const boxesJson = JSON.stringify(boxes);
   useLayoutEffect(() => {
     const [outer, inner, boxed] = [pane.current, pane.current?.firstElementChild, JSON.parse(boxesJson) as PixelBox[]];
@@ -134,7 +134,7 @@ export function PictureCloseUp({ frame, url, boxes = [] }: Props) {
   );
 }
 
-/** As large as the window allows, or pixel for pixel. */
+/** The whole picture, fitted to the window or at its actual size. */
 export function EnlargedPictureDialog({ onClose, ...shown }: Props & { onClose: () => void }) {
   const [isActual, setActual] = useState(false);
   const { time, width, height } = shown.frame;

@@ -1,4 +1,4 @@
-/** Whether the screen is being recorded, in a sign and in words. */
+/** An icon and a label that show whether the screen is being recorded. */
 
 import { formatRecentTime } from "../format";
 import { useMemoryState } from "../data";

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useRoute } from "../routing";
 import type { CitedSource, TextSpan } from "../types";
 
-/** What the link that was last followed knew of its source. Text is kept out of the address, and so of the history. */
+/** The quote and highlights of the last clicked link. They stay out of the URL, and so out of the browser's history. */
 export const lastFollowedLink: { id?: string; source?: CitedSource; spans?: TextSpan[] } = {};
 
 interface Props {
@@ -14,7 +14,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** A link that opens a chunk or a fact beside the view. */
+/** A link that opens a chunk or a fact in the side panel. */
 export function SourceLink({ id, source, spans, label, children, ...rest }: Props) {
   const { linkWith, values, route } = useRoute();
   return (
@@ -26,7 +26,7 @@ export function SourceLink({ id, source, spans, label, children, ...rest }: Prop
       onClick={(event) => {
         Object.assign(lastFollowedLink, { id, source, spans });
         if (!values.show) return;
-        // Inside the sheet, one takes the place of the other.
+        // The panel is already open, so replace its history entry.
         event.preventDefault();
         event.stopPropagation();
         route(linkWith({ show: id }), true);

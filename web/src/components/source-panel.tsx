@@ -1,4 +1,4 @@
-/** A citation, opened: a chunk among its neighbours, or a fact with all that was said of it. */
+/** The side panel that shows a citation: a chunk with its neighbours, or a fact with its statements. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { callApi } from "../api";
@@ -19,7 +19,7 @@ const ChunkScreenshot = lazy(async () => (await import("./chunk-screenshot")).Ch
 
 export function SourcePanel({ id, isExample }: { id: string; isExample: boolean }) {
   const { route, linkWith } = useRoute();
-  // If a link opened it, closing it is a step back, so that Back does not lead to the same view again.
+  // If a link opened the panel, closing goes back in history, so that Back does not show the same view twice.
   const [wasFollowed] = useState(lastFollowedLink.id === id);
   const close = () => (wasFollowed ? history.back() : route(linkWith({ show: null }), true));
   useEffect(
@@ -47,7 +47,7 @@ function ChunkView({ id, onGone }: { id: string; onGone: () => void }) {
   const [isForgetting, setForgetting] = useState(false);
   const loaded = useApiData<ChunkDetails>(`/show/${id}?neighbours=${neighbours}`);
   const cited = useRef<HTMLLIElement>(null);
-  // What came from the screen starts with its picture, which shows its neighbours too.
+  // Screen text starts with its screenshot, which already shows the neighbouring text.
   const isAlone = Boolean(loaded.data?.frame) && !isUnfolded;
   const startsAtText = Boolean(loaded.data && !loaded.data.frame);
   useEffect(() => {
@@ -150,7 +150,7 @@ function ExternalSourceView({ source }: { source?: CitedSource }) {
 function FactView({ id, onGone }: { id: string; onGone: () => void }) {
   const loaded = useApiData<FactHistory>(`/facts/${id}`);
   const undoing = useAction();
-  // Opening a fact is a use of it, which counts towards its tier.
+  // Opening a fact counts as a use, which raises its tier.
   useEffect(() => void callApi("GET", `/show/${id}`).catch(() => undefined), [id]);
   return (
     <WhenLoaded loaded={loaded}>

@@ -1,9 +1,9 @@
-/** Loading, empty and failed. */
+/** Components for the loading, empty and error states. */
 
 import type { ComponentChildren } from "preact";
 import { useMemoryState, type ApiData } from "../data";
 
-/** The server's messages put commands in backticks. */
+/** A message from the server, with the commands that it has in backticks shown as code. */
 export function MessageText({ text }: { text: string }) {
   return <span>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</span>;
 }

@@ -1,4 +1,4 @@
-/** One answer: its steps, its text and its sources. */
+/** Shows one answer: its steps, its text and its sources. */
 
 import { capitalize, formatCount, formatPeriod } from "../format";
 import { LearntFacts } from "../components/fact";
@@ -11,11 +11,11 @@ import { useCurrentSources } from "./current-sources";
 
 const CITATION = /\[\[((?:chunk|fact|web|query)_\d+)\]\]/g;
 const QUOTATION = /^(?:[^“\n]*: )?“([^]*?)” (?:\([^]*\) )?— [^]* \[\[(\w+)\]\]$/;
-// A stored chat has these two only in its text.
+// A stored chat has these two labels only in its text.
 const SAID_LATER = "Said later, and may have changed that";
 const TIME_SPENT = /^([\d,]+ (?:s|min|h)(?: \d+ min)? in [^“\n]*): “/;
 const EARLIER = /^(Earlier: [^\n]*) \[\[(\w+)\]\]$/;
-// It repeats the user's own words, which are not Markdown.
+// A "Noted." paragraph repeats the user's own words, which are not Markdown.
 const NOTED = /^Noted\. [^]*“/;
 const RETIRED = "No longer true";
 // A trip's plan cites dozens of facts, and their list would bury the next question.
@@ -135,7 +135,7 @@ export function AnswerView({ text: whole, sources, answer }: Props) {
   );
 }
 
-/** The value or the doubt that an answer opens with, which is shown as plain text, and the rest. */
+/** Splits off the value or doubt that an answer opens with, which is shown as plain text. */
 function splitVerdict(text: string, answer?: Answer): [string | undefined, string] {
   if (!answer || answer.learnt.length || answer.trace.every((event) => event.type !== "evidence"))
     return [undefined, text];

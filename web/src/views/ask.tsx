@@ -21,7 +21,9 @@ const EXAMPLE_QUESTIONS = [
 interface Props {
   chat?: string;
   onStored: (chat: string) => void;
-  /** It stays behind the other views, so that an answer, a draft or an incognito chat outlasts a look at them. */
+  /**
+   * The view stays mounted while hidden, so that an answer, a draft or an incognito chat survives a visit elsewhere.
+   */
   isShown: boolean;
   isExample: boolean;
 }
@@ -113,7 +115,7 @@ function ExampleSuggestions({ onAsk }: { onAsk: (question: string) => void }) {
   );
 }
 
-/** First questions that the latest chunks can answer. */
+/** Suggests first questions from the titles of the latest chunks. */
 function SuggestedQuestions({ onAsk }: { onAsk: (question: string) => void }) {
   const today = useMemoryState().now.slice(0, 10);
   const hits = useApiData<HighlightedSearchResult>(withQuery("/search", { until: today, limit: 30 })).data?.hits;

@@ -1,4 +1,4 @@
-/** What has changed, the newest first, each with the two passages that show it. */
+/** The Changes view: values that changed, newest first, each with its old and new passage. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { withQuery, callApi, type ApiError } from "../api";
@@ -23,7 +23,7 @@ const withoutAddress = (author: string) => author.replace(/\s*<.*/, "") || autho
 const newestFirst = (a: ValueChange, b: ValueChange) =>
   Date.parse(b.time) - Date.parse(a.time) || (a.id < b.id ? 1 : -1);
 
-/** Has the server look through new text, until none waits or a note says why it cannot. */
+/** Asks the server to scan new text for changes, until none is left or a note says why the scan cannot go on. */
 function useChangeScan() {
   const [state, setState] = useState<{ last?: ChangeScanStatus; error?: ApiError; calls: number }>({ calls: 0 });
   const { last, error, calls } = state;
@@ -48,7 +48,7 @@ export function Changes() {
   const set = (changes: Record<string, string | null>) => route(linkWith(changes), true);
   const scan = useChangeScan();
   const path = withQuery("/changes", { seconds: "0", since, dismissed: Boolean(dismissed) });
-  // Finding a change does not move the revision.
+  // Finding a change does not raise the revision, so reload after each scan too.
   const loaded = useApiData<ValueChange[]>(path, `${useMemoryState().version} ${scan.calls}`);
   const waiting = Number(scan.last?.waiting.toPrecision(2));
   return (
@@ -106,7 +106,7 @@ function ChangeList({
   isLooking: boolean;
 }) {
   const [limit, setLimit] = useState(PAGE_SIZE);
-  // An entry that was accepted or dismissed here keeps its place, though the server may move it or leave it out.
+  // An entry that was accepted or dismissed here stays in place, though the server may move or omit it.
   const [reviewed, setReviewed] = useState<ValueChange[]>([]);
   const without = (list: ValueChange[], id: string) => list.filter((other) => other.id !== id);
   const all = [...reviewed, ...changes.filter(({ id }) => reviewed.every((other) => other.id !== id))].sort(
@@ -150,7 +150,7 @@ function ChangeList({
   );
 }
 
-/** A note or an ending has no value, so its words stand for one. */
+/** Returns the value, or the quotation for a note or an ended value, which have none. */
 function valueOf({ value, source }: SourcedValue) {
   const letters = Array.from(source.quote);
   return value ?? `“${letters.slice(0, MAX_VALUE_LENGTH).join("")}${letters.length > MAX_VALUE_LENGTH ? "…" : ""}”`;
@@ -177,13 +177,13 @@ function ChangeEntry({ change, isReviewed, onReviewed, onErased }: ChangeEntryPr
   const action = useAction();
   const row = useRef<HTMLLIElement>(null);
   const review = (act: "accept" | "dismiss") => (event: MouseEvent) => {
-    // The second click of a double click would land on the button that takes the first back.
+    // Ignore the second click of a double click, which would land on the button that reverses the first.
     if (event.detail > 1) return;
-    // The button goes, and the focus must not fall back to the top of the page.
+    // The button disappears, and the focus must not fall back to the top of the page.
     row.current?.focus({ preventScroll: true });
     void action.run(async () => onReviewed(await callApi<ValueChange>("POST", `/changes/${id}/${act}`)));
   };
-  // Only a change found in passages can be taken back by the other button.
+  // The review of a change between passages can be reversed, but the review of a fact's change cannot.
   const isFinal = isReviewed && id.startsWith("fact");
   return (
     <li ref={row} tabIndex={-1} class="is-stacked change-entry">
@@ -223,7 +223,7 @@ function ChangeEntry({ change, isReviewed, onReviewed, onErased }: ChangeEntryPr
   );
 }
 
-/** The page has its own copy of a reviewed entry, which must go when either source is forgotten. */
+/** Calls `onErased` when either source is forgotten, since the page keeps its own copy of a reviewed entry. */
 function ErasureCheck({ change, onErased }: Pick<ChangeEntryProps, "change" | "onErased">) {
   const isErased = !useCurrentSources(`[[${change.old.source.id}]][[${change.new.source.id}]]`, []);
   useEffect(() => {

@@ -7,7 +7,7 @@ interface Props {
   wantsFocus?: boolean;
   onAsk: (question: string) => void;
   onStop?: () => void;
-  /** Options, under the field. */
+  /** Options that are shown under the field. */
   children?: ComponentChildren;
 }
 

@@ -1,4 +1,4 @@
-/** The messages of the chat that is open, and the answer that is under way. */
+/** The state of the open chat: its messages, and the answer in progress. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { postStream } from "../api";
@@ -9,25 +9,25 @@ export interface PendingAnswer {
   question: string;
   text: string;
   events: TraceEvent[];
-  /** How many messages came before it. */
+  /** How many messages came before the question. */
   after: number;
-  /** Why it ended with no answer. */
+  /** Why the request ended with no answer. */
   end?: Error | "stopped";
 }
 
 export interface AskOptions {
   incognito: boolean;
   web: boolean;
-  /** The one that “skip the castle” means. */
+  /** The id of the trip that a request such as “skip the castle” refers to. */
   trip?: string;
 }
 
-/** `onStored` is told the id of a new chat. */
+/** `onStored` is called with the id of a new chat. */
 export function useConversation(chat: string | undefined, onStored: (chat: string) => void) {
   const { refresh } = useMemoryState();
   const [turn, setTurn] = useState(0);
   const stored = useApiData<ChatMessage[]>(chat ? `/chats/${chat}?turn=${turn}` : null);
-  // The chat as of its last answer. It stands in until the stored one has been loaded, and an incognito chat has no other.
+  // The messages as of the last answer. They are shown until the stored chat has loaded, and always when incognito.
   const [localMessages, setLocalMessages] = useState<Omit<ChatMessage, "time">[]>();
   const [pending, setPending] = useState<PendingAnswer>();
   const [latest, setLatest] = useState<Answer>();

@@ -11,8 +11,8 @@ async function isOutdated(id: string) {
 }
 
 /**
- * The sources of an answer that only this page has, as they stand now. The server cannot erase or mark an incognito or
- * stopped answer, so the page asks after what it cites. It gives `undefined` once any of that is gone.
+ * Returns the current state of an unstored answer's sources, or `undefined` once any was erased. The server cannot
+ * erase or mark an incognito or stopped answer, so the page checks each citation itself.
  */
 export function useCurrentSources(text: string, sources: CitedSource[]) {
   const { version } = useMemoryState();

@@ -12,10 +12,10 @@ import type { Fact, Verdict } from "../types";
 const MAX_LOADED = 3000;
 const PAGE_SIZE = 60;
 const NEARLY_STALE_DAYS = 7;
-// For whoever was away that week.
+// A stale fact stays in the inbox this long, for a user who was away in the week before it went stale.
 const NEWLY_STALE_DAYS = 30;
 
-// Their facts are many, and it is a fetch that confirms them.
+// Facts from these sources stay out of the inbox: they are many, and a fetch confirms them.
 const FEEDS = ["OpenStreetMap", "GOV.UK travel advice", "US State Department feed"];
 
 const isAboutPlace = (fact: Fact) => fact.sources.join() === FEEDS[0];
@@ -226,7 +226,7 @@ function DoubtCard({ fact }: { fact: Fact }) {
   const answer = (act: "accept" | "dismiss") => (event: MouseEvent) => {
     // The second click of a double click may land on the next card, which has moved up.
     if (event.detail > 1) return;
-    // The card goes, and the focus must not fall back to the top of the page.
+    // The card disappears, and the focus must not fall back to the top of the page.
     (event.currentTarget as HTMLElement).closest("main")?.focus({ preventScroll: true });
     void action.run(() => callApi("POST", `/changes/${fact.id}/${act}`));
   };

@@ -13,7 +13,7 @@ import type { ActivityHistogram, HighlightedHit, HighlightedSearchResult, TimeRa
 
 const PAGE_SIZE = 20;
 const DEBOUNCE_MS = 120;
-// The words stay out of the address, since the browser's history is not encrypted and `forget` cannot reach it.
+// The query stays out of the URL, since the browser's history is not encrypted and `forget` cannot reach it.
 let lastTyped = "";
 
 export function Search() {
@@ -38,7 +38,7 @@ export function Search() {
   useEffect(() => setLimit(PAGE_SIZE), [query, since, until, app, author]);
   const set = (changes: Record<string, string | null>) => route(linkWith(changes), true);
   const isListing = !query.trim();
-  // The last word may not be finished.
+  // Search the last word as a prefix, since the user may still be typing it.
   const q = /[\p{L}\p{N}]{2}$/u.test(query) ? `${query}*` : query.trim();
   const parameters = {
     q,

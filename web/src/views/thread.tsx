@@ -1,4 +1,4 @@
-/** A chat's questions and answers, down to the one that is under way. */
+/** A chat's questions and answers, including the answer in progress. */
 
 import { Fragment, type ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
@@ -11,7 +11,7 @@ interface Props {
   conversation: Conversation;
   isShown: boolean;
   onAsk: (question: string) => void;
-  /** It goes above the first question. */
+  /** Shown above the first question. */
   children?: ComponentChildren;
 }
 

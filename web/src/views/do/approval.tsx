@@ -1,4 +1,4 @@
-/** The question before a call is made. All that would be done is shown, as text. */
+/** The prompt that asks the user to approve a tool call. It shows all that the call would do, as plain text. */
 
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { formatCount } from "../../format";
@@ -11,7 +11,7 @@ import type { ApprovalRequest, ApprovalResponse } from "../../types";
 const ARMING_MS = 800;
 const DIFF_LINE_CLASSES: Record<string, string | undefined> = { "+": "is-added", "-": "is-removed", "@": "quiet" };
 
-/** False for a moment after the question appears, and after the window comes to the front. */
+/** Returns false for a moment after the prompt appears, and after the window comes to the front. */
 function useArmed() {
   const [isArmed, setArmed] = useState(false);
   useEffect(() => {
@@ -33,7 +33,7 @@ function useArmed() {
   return isArmed;
 }
 
-/** Give it the approval's id as its key, so that neither focus nor readiness passes from one question to the next. */
+/** Use the approval's id as the `key`, so that neither focus nor readiness carries over to the next prompt. */
 export function ApprovalPrompt({ approval, title }: { approval: ApprovalRequest; title: string }) {
   const { id, tool, effect, subject, detail, grant } = approval;
   const [element, heading, granted] = [useRef<HTMLElement>(null), useId(), useId()];
@@ -41,7 +41,7 @@ export function ApprovalPrompt({ approval, title }: { approval: ApprovalRequest;
   const isReady = useArmed() && !action.isBusy;
   useEffect(() => {
     element.current?.scrollIntoView({ block: "nearest" });
-    // The focus goes to the question and never to a button, and is not taken from another control.
+    // Focus the prompt and never a button, and do not take the focus from another control.
     if (document.activeElement?.matches("body, main, h1")) element.current?.focus({ preventScroll: true });
   }, [element]);
   const button = (response: ApprovalResponse, label: string) => (

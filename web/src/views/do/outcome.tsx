@@ -1,4 +1,4 @@
-/** What came of a task: its words, what was left undone, the files that it changed, and its chat's rules. */
+/** A task's result: its text, its notes, the files that it changed, and its chat's rules. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";
@@ -19,7 +19,7 @@ export function TaskOutcome({ task }: { task: Task }) {
           <div class="heading">
             <strong>From stilltrue, not from the model</strong>
             {notes.map((note) => (
-              // A refused command keeps its backticks.
+              // A refused command is shown verbatim, backticks included.
               <p key={note}>{note.startsWith("Not done:") ? note : <MessageText text={note} />}</p>
             ))}
           </div>

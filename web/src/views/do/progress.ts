@@ -1,4 +1,4 @@
-/** What a task's events add up to. */
+/** Folds a task's events into the state that the page shows. */
 
 import type { StreamEvent } from "../../api";
 import type { ApprovalRequest, SubtaskResult, TaskAction, TaskStream } from "../../types";
@@ -16,7 +16,7 @@ export interface TaskProgress {
   actions: TaskAction[];
   parts: Subtask[];
   tokens: number;
-  /** What the conductor is at. */
+  /** What Orchestra's conductor is doing. */
   stage?: "planning" | "merging";
   approval?: ApprovalRequest;
 }
@@ -44,7 +44,7 @@ export function applyEvent(event: TaskEvent, { actions, parts, tokens }: TaskPro
       return { tokens: tokens + event.input_tokens + event.output_tokens };
     case "action": {
       const index = actions.findIndex((other) => other.id === event.action.id);
-      // With no valid plan, one agent does it all, and only its first call tells that planning is over.
+      // With no valid plan, one agent does the whole task, and only its first call shows that planning is over.
       return { stage: undefined, actions: index < 0 ? [...actions, event.action] : actions.with(index, event.action) };
     }
     case "planning":

@@ -1,4 +1,4 @@
-/** This tab's task. Hanging up stops a task, so its stream is kept here, where it outlasts every view. */
+/** The task that this tab runs. Closing its stream would stop it, so the stream lives here and not in a view. */
 
 import { callApi, postStream, type ApiError } from "../../api";
 import { setActiveTask, useActiveTask } from "../../components/active-task";
@@ -8,7 +8,7 @@ import type { ApprovalResponse, RunTaskBody, TaskStream } from "../../types";
 export interface TaskRun extends TaskProgress {
   task: string;
   stop: () => void;
-  /** Its stream has ended. It is kept until the stored account is shown in its place. */
+  /** How the stream ended. The run is kept until the stored task is shown in its place. */
   end?: "finished" | "stopped" | Error;
 }
 
@@ -27,7 +27,7 @@ export function useTaskRun() {
   return run;
 }
 
-/** Gives the task's id as soon as it has one, and fails if it never does. */
+/** Starts a task, and resolves with its id as soon as it has one. Rejects if the task never starts. */
 export function startTask(body: RunTaskBody, onEnd: () => void) {
   if (isBusy) return Promise.reject(new Error("Another task is under way. Stop it, or wait for its end."));
   isBusy = true;
@@ -57,7 +57,7 @@ export async function answerApproval(id: string, response: ApprovalResponse) {
   await callApi("POST", `/approvals/${id}`, { answer: response }).catch((error: ApiError) => {
     if (error.status !== 404) throw error;
   });
-  // The next question may have come before this reply.
+  // The next approval request may have arrived before this response.
   if (run?.approval?.id === id) set({ ...run, approval: undefined });
 }
 

@@ -14,7 +14,7 @@ const TOOLS =
 
 interface Props {
   workspace?: string;
-  /** The one to continue. Its workspace stays. */
+  /** The chat to continue, in the same workspace. */
   chat?: string;
   isOrchestra?: boolean;
 }

@@ -1,4 +1,4 @@
-/** How a task is or was done: its calls, in a card for each of Orchestra's parts, and the question that is open. */
+/** A task's log: its tool calls, in a card for each of Orchestra's parts, and the pending approval prompt. */
 
 import type { ComponentChildren } from "preact";
 import { capitalize } from "../../format";
@@ -26,7 +26,7 @@ export function TaskLog({ parts, actions, approval, sources = [], isLive }: Prop
   const prompt = approval && (
     <ApprovalPrompt key={approval.id} approval={approval} title={describeApproval({ parts }, approval)} />
   );
-  /** Its id tells it from another of its role. */
+  /** Names a part by its role, with its id if another part has the same role. */
   function nameOf(id: string) {
     const role = parts.find((part) => part.id === id)?.role ?? "part";
     return parts.filter((part) => part.role === role).length === 1 ? role : `${role} ${id}`;

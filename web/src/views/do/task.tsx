@@ -1,4 +1,4 @@
-/** One task: its events while this tab runs it, and then its stored account. */
+/** The page of one task: its live events while this tab runs it, and then the stored task. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { formatCount, formatRecentTime } from "../../format";
@@ -15,9 +15,9 @@ import { StatusTag } from "./status-tag";
 import type { Task, TaskSummary } from "../../types";
 import { TaskLog } from "./task-log";
 
-// Only a task's start and end move the revision, so one that is running is looked at by the clock.
+// Only a task's start and end raise the revision, so a running task is polled on a timer.
 const POLL_MS = 1500;
-// A longer request is set as text, and not as a title.
+// A longer request is styled as text, and not as a title.
 const MAX_TITLE_LENGTH = 140;
 
 function useTask(id: string) {
@@ -37,7 +37,7 @@ function useTask(id: string) {
   const [fault, setFault] = useState<Error>();
   const end = run?.end;
   const isErased = loaded.error?.status === 404;
-  // One that waits for an answer would not notice, and its Stop button is no longer shown.
+  // Stop an erased task: one that awaits approval would not notice, and its Stop button is no longer shown.
   useEffect(() => {
     if (isErased) run?.stop();
   }, [isErased, run]);
@@ -80,7 +80,7 @@ function TaskHeader({ task }: { task: Task }) {
   const { calls, input_tokens, output_tokens } = task.usage;
   const isRunning = task.status === "running";
   useEffect(() => {
-    // The result comes at the top, and the control that had the focus has gone. An open question keeps its place.
+    // Scroll to the result at the top, as the focused control has gone, unless an approval prompt is open.
     if (document.querySelector(".approval")) return;
     heading.current?.closest("main")?.scrollTo(0, 0);
     if (document.activeElement === document.body) heading.current?.focus();

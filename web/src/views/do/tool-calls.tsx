@@ -1,4 +1,4 @@
-/** The log: each call with its decision, and folded away, what was given and what came back. */
+/** A task's tool calls, each with its permission decision and, folded away, its arguments and result. */
 
 import { formatTimeWithSeconds } from "../../format";
 import type { PermissionDecision, TaskAction } from "../../types";

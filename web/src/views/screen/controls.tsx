@@ -1,4 +1,4 @@
-/** Start, pause, stop, and take back. */
+/** The buttons that start, pause and stop recording, and forget the last minutes. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";
@@ -45,7 +45,7 @@ export function RecorderControls({ recording }: { recording: RecordingStatus }) 
     setErased(undefined);
     void action.run(() => callApi("POST", `/screen/${to}`, { duration }));
   }
-  // The start is fixed now, or the oldest of what the preview shows would slip out while the user reads it.
+  // Fix the start time now, or the oldest items in the preview would leave the period while the user reads it.
   const forgetRecent = () =>
     action.run(async () => {
       const { now } = await callApi<MemoryRevision>("GET", "/revision");

@@ -1,4 +1,4 @@
-/** What the timeline and the chart share: the choice of a day, and the apps' colours. */
+/** The day picker and the apps' colours, which the timeline and the time chart share. */
 
 import type { ComponentChildren } from "preact";
 import { addDays } from "../../format";
@@ -39,7 +39,7 @@ export function DayPicker({ day, today, children }: DayProps & { children?: Comp
   );
 }
 
-/** An app's name picks its colour, so that it has the same from day to day unless an app with more time took that. */
+/** Colours apps by a hash of their names, so a colour is stable across days unless a busier app has taken it. */
 export function appColours(apps: AppTime[]) {
   const taken = new Map<string, number>();
   for (const { app } of apps.slice(0, MAX_COLOURED)) {
@@ -64,6 +64,6 @@ export function AppLegend({ apps }: { apps: AppTime[] }) {
   );
 }
 
-/** Milliseconds by which the server's clock was ahead of UTC at that time. */
+/** Returns the UTC offset of an ISO 8601 time, in milliseconds. */
 export const utcOffsetAt = (time: string) =>
   Math.round((Date.parse(`${time.slice(0, 19)}Z`) - Date.parse(time)) / 60_000) * 60_000;

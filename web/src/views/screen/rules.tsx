@@ -1,4 +1,4 @@
-/** What is never recorded, and how much of the machine recording may take. */
+/** The settings for what is never recorded, and for the recorder's use of processor and disk. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";

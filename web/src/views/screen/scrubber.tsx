@@ -8,11 +8,11 @@ import { appColours, utcOffsetAt } from "./days";
 const MINUTE = 60_000;
 const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 240];
 const MAX_TICKS = 6;
-// About one for each pixel. A day can have thousands of spans.
+// About one column per pixel. A day can have thousands of spans.
 const COLUMNS = 1000;
 const LARGE_STEP = 20;
 
-/** The place of the last time that is not after `wanted`, or 0. */
+/** Returns the index of the last time that is not after `wanted`, or 0. */
 const indexAt = (times: number[], wanted: number) =>
   Math.max(
     0,
@@ -40,7 +40,9 @@ function layOutDay(frames: Frame[], { spans, apps }: ScreenTime) {
   const marks = [...new Set(times.map(column))].map((left) => `M${left} 8v2`).join("");
   const clockAt = (time: number) =>
     new Date(time + utcOffsetAt(frames[indexAt(times, time)]?.time ?? "")).toISOString().slice(11, 16);
-  /** A still screen gives no new frame, so the last one holds. Where nobody was at the screen, the nearest does. */
+  /**
+   * Returns the last frame before `time`, since a still screen gives no new frame. In idle time, returns the nearest.
+   */
   function frameAt(time: number) {
     const before = indexAt(times, time);
     const [past, coming] = [time - (times[before] ?? 0), (times[before + 1] ?? Infinity) - time];

@@ -15,7 +15,7 @@ const WEEKDAY = new Intl.DateTimeFormat("en-GB", { weekday: "short", timeZone: "
 
 export function TimeByApp({ day, today }: DayProps) {
   const [isOfWeek, setOfWeek] = useState(false);
-  // Weeks are counted back from today, so that the columns stand still while one goes through their days.
+  // Weeks are counted back from today, so that the columns stay put while the user steps through their days.
   const last = addDays(today, -WEEK * Math.floor((Date.parse(today) - Date.parse(day)) / 864e5 / WEEK));
   const first = addDays(last, 1 - WEEK);
   const week = useThrottledApiData<ScreenTime>(withQuery("/screen/time", { since: first, until: last }));
@@ -93,7 +93,7 @@ function AppRow({ app: { app, seconds, windows }, share, colour }: { app: AppTim
   );
 }
 
-/** Seconds by app, for each day from `first`. A span that goes past midnight is shared out. */
+/** Returns the seconds per app for each day from `first`. A span that crosses midnight is split. */
 function byDay({ spans }: ScreenTime, first: string) {
   const days = Array.from({ length: WEEK }, () => new Map<string, number>());
   const since = (time: string) => (Date.parse(time) + utcOffsetAt(time) - Date.parse(first)) / 1000;

@@ -1,4 +1,4 @@
-/** One day's frames, one at a time. */
+/** The viewer for one day's frames. */
 
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { withQuery } from "../../api";
@@ -15,7 +15,7 @@ import type { ChunkDetails, Frame, FrameDetails, RecordingGap, ScreenTime } from
 import { DayPicker, AppLegend, type DayProps } from "./days";
 import { Scrubber } from "./scrubber";
 
-// A picture takes up to 300 ms to decode. One is asked for when the hand rests, and now and then while it moves.
+// A picture takes up to 300 ms to decode, so load one when scrubbing pauses, and at intervals while it goes on.
 const REST_MS = 80;
 const MOVING_MS = 500;
 const NO_TIME: ScreenTime = { seconds: 0, apps: [], spans: [] };
@@ -67,7 +67,7 @@ export function Timeline({ day, today, gaps }: DayProps & { gaps: RecordingGap[]
   );
 }
 
-/** The frame that the hand is on, and the one in the address, which follows it. */
+/** Tracks the frame under the scrubber, and writes it to the URL after a delay. */
 function useScrubbing() {
   const { values, route, linkWith } = useRoute();
   const [moved, setMoved] = useState<Frame>();
@@ -88,7 +88,7 @@ function useScrubbing() {
   useEffect(() => {
     if (moved?.id !== values.frame) return;
     due.current = null;
-    setMoved((latest) => (latest === moved ? undefined : latest)); // The hand may have gone on meanwhile.
+    setMoved((latest) => (latest === moved ? undefined : latest)); // The scrubber may have moved on meanwhile.
   }, [moved, values.frame]);
   return { pointed: moved?.id ?? values.frame, settled: values.frame, move: setMoved };
 }
@@ -101,7 +101,7 @@ function FrameViewer({ all, time, isToday }: { all: Frame[]; time: ScreenTime; i
     for (const other of all) monitors.get(other.monitor)?.push(other);
     return [new Map(all.map((other) => [other.id, other])), monitors];
   }, [all]);
-  /** With none asked for, today's latest or another day's first. For one that has gone, the one before it. */
+  /** Defaults to today's latest frame or another day's first. For an erased frame, returns the frame before it. */
   function findFrame(id?: string) {
     if (id) return byId.get(id) ?? all.findLast((other) => numberOf(other.id) < numberOf(id)) ?? all[0];
     const [busiest] = [...byMonitor.values()].sort((a, b) => b.length - a.length);
@@ -110,7 +110,7 @@ function FrameViewer({ all, time, isToday }: { all: Frame[]; time: ScreenTime; i
   const [frame, wanted] = [findFrame(pointed), findFrame(settled)];
   const loaded = useApiData<FrameDetails>(wanted ? `/screen/frames/${wanted.id}` : null);
   const opened = loaded.isOutOfDate ? undefined : loaded.data;
-  // The frame by itself is asked after more often than the day is, so it tells of an erasure first.
+  // The single frame is reloaded more often than the whole day, so it reports an erasure first.
   const isGone = (!loaded.isOutOfDate && loaded.error?.status === 404) || opened?.has_picture === false;
   const picture = usePicture(isGone ? undefined : wanted);
   if (!frame || !wanted) return null;

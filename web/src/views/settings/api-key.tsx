@@ -4,7 +4,7 @@ import { Field, Form } from "../../components/form";
 import { ErrorMessage } from "../../components/states";
 import type { ProviderKeyStatus } from "../../types";
 
-/** Nothing, for a provider that takes no key. */
+/** The form for a provider's API key. Renders nothing if the provider takes no key. */
 export function ApiKey({ provider }: { provider: string }) {
   const action = useAction();
   const key = useApiData<ProviderKeyStatus[]>("/keys").data?.find((one) => one.provider === provider);

@@ -11,13 +11,13 @@ import { SourceLink } from "../../components/source-link";
 import { EmptyState, ErrorMessage, Notes } from "../../components/states";
 import type { AddReport, Fact, Trip, WatchCheckResult } from "../../types";
 
-/** A part of the advice as it stands, if it still does, and what it said before. */
+/** A section of official advice: its latest version, which may be withdrawn, and its earlier versions. */
 interface AdviceSection {
   latest: Fact;
   earlier: Fact[];
 }
 
-// An attribute is such as "advisory: Alert level", or "entry rule (British passport): Visas".
+// Matches an attribute such as "advisory: Alert level" or "entry rule (British passport): Visas".
 const ATTRIBUTE = /^(.*?)(?:: (.*))?$/s;
 const topicOf = (fact: Fact) => ATTRIBUTE.exec(fact.attribute ?? "")?.[1] ?? "";
 const titleOf = (fact: Fact) =>
@@ -30,7 +30,7 @@ function headingOf({ latest }: AdviceSection) {
   return latest.kind === "visa" ? capitalize(topicOf(latest).replace(/^entry rule\b/, "entry rules")) : "Other advice";
 }
 
-/** A source has some thirty sections. What must not be missed is unfolded. */
+/** A source has some thirty sections, so only changed sections, alerts and visa rules start unfolded. */
 const startsOpen = ({ latest, earlier }: AdviceSection) =>
   earlier.length > 0 || isAlert(latest) || (latest.kind === "visa" && /^(The rule|visa)/i.test(titleOf(latest)));
 

@@ -1,4 +1,4 @@
-/** The chat beside a trip. It is one like any other, and is listed under Ask. */
+/** The chat beside a trip. It is an ordinary chat, and is also listed under Ask. */
 
 import { useEffect, useState } from "preact/hooks";
 import { IconButton } from "../../components/icons";
@@ -9,7 +9,7 @@ import { QuestionButtons, Thread } from "../thread";
 import { stopsOf } from "./itinerary";
 import type { Trip } from "../../types";
 
-// Each trip's last chat, for a link that names none. It is `null` after a fresh start.
+// Each trip's last chat, used when the URL names none. The value is `null` after "New chat".
 const lastChats = new Map<string, string | null>();
 
 export function useTripChatId(trip: string, first: string | null) {

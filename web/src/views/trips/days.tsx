@@ -82,7 +82,7 @@ export function TripDays({ trip, pins, ...rest }: Props) {
   );
 }
 
-/** The last day that has reached the middle of a scrolled pane, from 0. */
+/** Returns the index of the last day that has scrolled past the middle of the pane. */
 export function visibleDayIndex(pane: HTMLElement) {
   const middle = pane.scrollTop + pane.clientHeight / 2;
   const days = [...pane.querySelectorAll<HTMLElement>(".trip-day")];

@@ -1,4 +1,4 @@
-/** The example's story, a step at a time. */
+/** The bar that steps through the example's guided tour. */
 
 import { useRef } from "preact/hooks";
 import { withQuery, callApi } from "../../api";
@@ -21,7 +21,7 @@ export function DemoTourBar({ story, open }: { story: DemoTourState; open?: stri
   const advance = () =>
     action.run(async () => {
       const next = await callApi<DemoTourState>("POST", "/story");
-      // The button goes, and the focus must not fall back to the top of the page.
+      // The button disappears, and the focus must not fall back to the top of the page.
       if (!next.next) bar.current?.focus({ preventScroll: true });
       if (next.trip) route(linkToStep(next), next.trip === open);
     });

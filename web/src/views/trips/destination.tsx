@@ -1,4 +1,4 @@
-/** Adding a destination, by its name or from a saved reply. */
+/** The form that adds a destination, by its name or from a saved Overpass response. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";

@@ -1,4 +1,4 @@
-/** Changes to a trip, from whichever part of its view, and how the last one went. */
+/** Sends edits to a trip from any part of its page, and shows the result of the last edit. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";
@@ -9,16 +9,16 @@ import type { NamedPlace, Trip } from "../../types";
 
 interface EditSummary {
   text: string;
-  /** The change that takes it back. */
+  /** The request body that reverses the edit. */
   undo?: object;
 }
 
 export function useTripEditor(id: string) {
   const action = useAction();
   const [last, setLast] = useState<Partial<EditSummary> & { notes?: string[]; error?: Error }>({});
-  /** Tells whether it worked. */
+  /** Sends an edit, and returns whether it succeeded. */
   async function edit(path: string, body: object | undefined, done: EditSummary) {
-    // The button may go, and the focus must not fall back to the top of the page.
+    // The button may disappear, and the focus must not fall back to the top of the page.
     if (document.activeElement instanceof HTMLButtonElement)
       document.activeElement.closest<HTMLElement>(".trip-plan")?.focus({ preventScroll: true });
     let hasWorked = false;

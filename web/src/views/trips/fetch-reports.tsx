@@ -1,4 +1,4 @@
-/** What came of a fetch. */
+/** The results of fetching places and official advice. */
 
 import { capitalize, formatDay } from "../../format";
 import { Notes, MessageText } from "../../components/states";

@@ -1,4 +1,4 @@
-/** A trip's name, and what can be done with it as a whole. */
+/** A trip's header: its name, and the buttons to refresh, export and forget the trip. */
 
 import { useEffect, useState } from "preact/hooks";
 import { callApi, getFile } from "../../api";

@@ -1,4 +1,4 @@
-/** How a trip's dates and stops are named, the same in the days and on the map. */
+/** Formats a trip's dates and numbers its stops, for both the list of days and the map. */
 
 import { formatDay } from "../../format";
 import type { Trip } from "../../types";
@@ -8,7 +8,7 @@ const WEEKDAY = new Intl.DateTimeFormat("en-GB", { weekday: "long", timeZone: "U
 export const formatWeekday = (date: string) =>
   `${WEEKDAY.format(new Date(date))} ${formatDay(date).replace(/ \d+$/, "")}`;
 
-/** What the two dates share is said once. */
+/** Formats a range of dates, without repeating a month or year that both share. */
 export function formatDateRange(start: string, end: string) {
   if (start === end) return formatDay(start);
   const words = start.slice(0, 7) === end.slice(0, 7) ? 1 : start.slice(0, 4) === end.slice(0, 4) ? 2 : 3;
@@ -19,5 +19,5 @@ export const formatDistance = (km: number) => (km < 0.995 ? `${Math.round(km * 1
 
 export const stopsOf = (trip: Trip) => trip.days.flatMap((day) => day.stops);
 
-/** They run on from day to day, so that no two pins have the same. */
+/** Numbers the stops across all days, so that no two pins have the same number. */
 export const stopNumbers = (trip: Trip) => new Map(stopsOf(trip).map((stop, index) => [stop.place, index + 1]));

@@ -1,4 +1,4 @@
-/** What has changed under a trip, the old beside the new. */
+/** Notices of changes to the facts that a trip rests on, with the old and new values. */
 
 import { formatCount, formatDay } from "../../format";
 import { PublicationInfo } from "../../components/fact";

@@ -1,4 +1,4 @@
-/** A place, opened: all that is known of it, and was. */
+/** The side panel that shows a place's current and past facts. */
 
 import { withQuery } from "../../api";
 import { capitalize, groupBy, isRetired } from "../../format";
@@ -20,7 +20,7 @@ interface Props {
   onClose: () => void;
 }
 
-// What has changed comes first, and then what can go stale soon.
+// Facts that have changed come first, and then facts that can go stale soon.
 const rank = (facts: Fact[]) =>
   facts.some(isRetired) ? 0 : facts[0]?.kind === "place" || !facts[0]?.stale_from ? 2 : 1;
 

@@ -1,4 +1,4 @@
-/** A new trip, or a new leg of one. */
+/** The dialog that plans a new trip, or a new leg of a trip. */
 
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";
@@ -12,7 +12,7 @@ import { summarizeFetch } from "./fetch-reports";
 import type { Destination, TravelFetchReport, Trip } from "../../types";
 
 interface Props {
-  /** It gets another leg. */
+  /** The trip to add a leg to. */
   trip?: Trip;
   place?: string;
   isExample: boolean;
@@ -67,7 +67,7 @@ interface PlanFormProps extends Pick<Props, "trip" | "place" | "onPlanned"> {
   onAdd: () => void;
 }
 
-// A name may have a comma in it.
+// Names are split at semicolons, since a name may contain a comma.
 const splitNames = (names = "") => names.split(";").flatMap((name) => name.trim() || []);
 
 function PlanForm({ trip, known, place, onAdd, onPlanned }: PlanFormProps) {
@@ -86,7 +86,7 @@ function PlanForm({ trip, known, place, onAdd, onPlanned }: PlanFormProps) {
       };
       onPlanned(await callApi<Trip>("POST", "/trips", { ...wishes, ...rest, replace: Boolean(replace) }));
     });
-  // The offer is for the values that were refused, so it goes when one of them changes.
+  // The offer to replace days applies to the values that were refused, so hide it when a value changes.
   const [isChanged, setChanged] = useState(false);
   const refusal = isChanged ? undefined : action.error;
   const isReplacing = trip?.legs.at(-1)?.destination === chosen;

@@ -1,4 +1,4 @@
-/** One trip: its plan, beside the map and a chat. */
+/** The page of one trip: its plan, its map and a chat. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { withQuery } from "../../api";
@@ -16,7 +16,7 @@ import { PlacePanel } from "./place-panel";
 import type { NamedPlace, Trip, TripMap } from "../../types";
 import { Wishes } from "./wishes";
 
-// trips.css has the same width.
+// Keep this breakpoint equal to the one in trips.css.
 const NARROW = matchMedia("(max-width: 62rem)");
 
 function useIsNarrow() {
@@ -29,7 +29,9 @@ function useIsNarrow() {
   return isNarrow;
 }
 
-/** A failure that passes must not cost the user their view of the map, or their draft. What is erased does go. */
+/**
+ * Keeps the last data while the server is unreachable, so the map's view and a draft survive. Erased data is dropped.
+ */
 function useLastGoodData<Data>(path: string): ApiData<Data> {
   const loaded = useApiData<Data>(path);
   const last = useRef<Data>(undefined);
@@ -66,7 +68,7 @@ function TripLayout({ id, trip, firstChat, isExample }: Props & { trip: Trip }) 
   const editor = useTripEditor(id);
   const [chat, setChat] = useTripChatId(id, firstChat);
   const [opened, setOpened] = useState<NamedPlace>();
-  // The map alone keeps which stop is pointed at, so that the days are not drawn again under the mouse.
+  // Only the map stores which stop is hovered, so that the days are not rendered again under the mouse.
   const pointer = useRef<HighlightStop>(null);
   const [reading, setReading] = useState<number>();
   const isNarrow = useIsNarrow();
@@ -74,7 +76,7 @@ function TripLayout({ id, trip, firstChat, isExample }: Props & { trip: Trip }) 
   const tab = Object.keys(tabs).find((name) => name === path.split("/")[3]) ?? "";
   const plan = useRef<HTMLElement>(null);
   useEffect(() => void plan.current?.scrollTo(0, 0), [tab]);
-  // In the story a change is what the user is waiting for. Elsewhere it must not take them from what they read.
+  // Scroll to the notices only in the tour, where the user waits for them. Elsewhere that would interrupt reading.
   const hasNews = isExample && trip.notices.length > 0;
   useEffect(() => {
     if (hasNews) plan.current?.querySelector(".notices")?.scrollIntoView({ block: "nearest" });

@@ -1,4 +1,4 @@
-/** What the days are planned from: the legs, each with its base, must-sees and places to skip. */
+/** The Wishes tab: a trip's legs, each with its base, must-sees and places to skip. */
 
 import { useState } from "preact/hooks";
 import { formatCount, addDays } from "../../format";
@@ -111,7 +111,7 @@ function LegSection({ leg, isOnly, editor }: { leg: TripLeg; isOnly: boolean; ed
   );
 }
 
-/** The map's places as a list, which a keyboard can reach. One that has no pin can still be named. */
+/** The map's places as a list that a keyboard can reach. A place with no pin can still be typed by name. */
 function PlaceFinder({ pins, editor, onOpen }: Pick<Props, "pins" | "editor" | "onOpen">) {
   const [words, setWords] = useState("");
   const name = words.trim();

@@ -1,4 +1,4 @@
-/** What lies under the pins: with tiles, streets; without, a grid and a patch around each place. */
+/** The layers under the pins: street tiles or, without tiles, a grid and a patch around each place. */
 
 import { circleMarker, GridLayer, layerGroup, svg, type Coords, type DoneCallback, type Map } from "leaflet";
 import { getFile } from "../../../api";
@@ -16,7 +16,7 @@ export function addGridLayer(map: Map, places: Coordinates[]) {
   return () => void all.remove();
 }
 
-/** A tile needs the token, so it is fetched. One that leaves the view before its turn is never asked for. */
+/** Fetches tiles by script, since they need the token. A tile that leaves the view while queued is never requested. */
 export class StreetTileLayer extends GridLayer {
   private waiting: (() => Promise<void>)[] = [];
   private running = 0;

@@ -26,13 +26,13 @@ interface Props {
   trip: Trip;
   loaded: ApiData<TripMap>;
   pointer: RefObject<HighlightStop | null>;
-  /** The day that the list is scrolled to, from 0. */
+  /** The index of the day that the list is scrolled to. */
   reading?: number;
   isExample: boolean;
   onOpen: (pin: MapPin) => void;
 }
 
-/** Each leg as a whole, and each of its days. */
+/** Returns the map's filters: each whole leg, and each of its days. */
 function dayChoices(trip: Trip) {
   const numbered = trip.days.map((item, day) => ({ ...item, day }));
   const legs = groupBy(numbered, (item) => item.destination);

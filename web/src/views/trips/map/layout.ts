@@ -1,14 +1,14 @@
-/** Where pins and their labels go, in pixels, so that none hides another. */
+/** Positions pins and their labels, in pixels, so that they do not overlap. */
 
 export interface PinSpec {
   x: number;
   y: number;
   radius: number;
-  /** Of its label. */
+  /** The width of the pin's label. */
   width: number;
-  /** It is moved aside rather than hidden, and no label may cover it. */
+  /** A stop is moved aside rather than hidden, and no label may cover it. */
   isStop: boolean;
-  /** It gets its label even with no room. */
+  /** The pin gets its label even if there is no room. */
   mustBeNamed: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface Box {
 const LINE_HEIGHT = 16;
 const GAP = 2;
 const SPREADING_ROUNDS = 12;
-// More than this and the stops are lost among the names.
+// With labels any denser than this, the stops are hard to find among them.
 const PIXELS_PER_MINOR_LABEL = 14_000;
 
 const overlap = (a: Box, b: Box) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -65,7 +65,7 @@ function labelBoxes({ x, y, radius, width }: PinSpec): [Side, Box][] {
   ];
 }
 
-/** The earlier a pin comes, the better its claim to a label. `covered` is what lies over the map. */
+/** Places the pins. Earlier pins get labels first. `covered` lists the areas that controls cover. */
 export function arrangePins(wanted: PinSpec[], width: number, height: number, covered: Box[]): PinPlacement[] {
   const moved = wanted.map((pin) => ({ ...pin }));
   const view = { left: 0, top: 0, right: width, bottom: height };

@@ -1,4 +1,4 @@
-/** Leaflet's map, and the layers that follow the trip. None of them moves the user's view. */
+/** Hooks that create the Leaflet map and keep its layers current, without moving the user's view. */
 
 import {
   control,
@@ -14,7 +14,7 @@ import type { Coordinates } from "../../../types";
 import { addGridLayer, StreetTileLayer } from "./base-layers";
 import { dashPattern } from "./symbols";
 
-// The buttons are on the right, and the scale and the credit below.
+// The padding leaves room for the buttons on the right, and the scale and the credit below.
 const FIT_OPTIONS: FitBoundsOptions = {
   paddingTopLeft: [40, 30],
   paddingBottomRight: [64, 50],
@@ -52,7 +52,7 @@ export function useLeaflet() {
   return { element, map };
 }
 
-/** It shows these points, again for a new `subject` or size of the pane, until the user moves it. */
+/** Fits the map to `points`, and again when `subject` or the pane's size changes, until the user moves the map. */
 export function useFitToPoints(map: Map | undefined, points: Coordinates[], subject: string) {
   const state = useRef({ points, isFitting: false, isMoved: false });
   state.current.points = points;
@@ -80,7 +80,7 @@ interface Route {
 }
 
 export function useRoutes(map: Map, routes: Route[]) {
-  // The same routes come again at each change of the memory.
+  // Equal routes arrive again whenever the memory changes, so compare them as JSON.
   const json = JSON.stringify(routes);
   useEffect(() => {
     const lines = (JSON.parse(json) as Route[]).map(({ day, points }) =>
@@ -94,7 +94,7 @@ export function useRoutes(map: Map, routes: Route[]) {
   }, [map, json]);
 }
 
-/** Gives the reason if the last tile failed. `tiles` names their source, so that a new one is drawn afresh. */
+/** Draws the base layers, and returns the last tile's error. `tiles` names the tile source, and a new one redraws. */
 export function useBaseLayers(map: Map | undefined, places: Coordinates[], tiles: string | null) {
   const [error, setError] = useState<Error>();
   const json = JSON.stringify(places.map(({ lat, lon }) => ({ lat, lon })).sort((a, b) => a.lat - b.lat));

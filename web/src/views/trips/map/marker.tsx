@@ -5,12 +5,12 @@ import type { Coordinates } from "../../../types";
 
 interface Props extends Coordinates {
   map: Map;
-  /** A higher one covers a lower. */
+  /** A marker with a higher layer is drawn on top. */
   layer: number;
   children: ComponentChildren;
 }
 
-// Leaflet stacks markers by their pixel row, and this is more than a view has.
+// Leaflet stacks markers by their pixel row, and no view has this many rows.
 const ROWS = 10_000;
 
 /** Leaflet only moves an empty element, and Preact fills it. So no stored text reaches Leaflet, which takes HTML. */

@@ -5,7 +5,7 @@ import type { PinPlacement } from "./layout";
 import { Marker } from "./marker";
 import { PinSymbol } from "./symbols";
 
-// A mouse's drag of the map that starts on a pin ends in a click on it.
+// Dragging the map from a pin ends in a click on that pin. A mouse move of this length counts as a drag.
 const MIN_DRAG_PIXELS = 4;
 
 export const offsetStyle = (placed?: PinPlacement) => ({ translate: `${placed?.dx}px ${placed?.dy}px` });
@@ -13,7 +13,7 @@ export const offsetStyle = (placed?: PinPlacement) => ({ translate: `${placed?.d
 interface Props {
   map: Map;
   pin: MapPin;
-  /** If it is shown as a stop. */
+  /** The stop's number, if the pin is shown as a stop. */
   number?: number;
   placed?: PinPlacement;
   isPointed: boolean;
@@ -22,7 +22,7 @@ interface Props {
 
 export function PinButton({ map, pin, number, placed, isPointed, onOpen }: Props) {
   const pressed = useRef<PointerEvent>(undefined);
-  // There are hundreds, and pointing at a stop changes two.
+  // Memoized, since there are hundreds of pins and hovering over a stop changes only two.
   return useMemo(() => {
     const state = pin.retired ? "retired" : pin.tier;
     const layer = isPointed ? 4 : number ? (pin.retired ? 3 : 2) : placed?.side ? 1 : 0;
@@ -54,7 +54,7 @@ export function PinButton({ map, pin, number, placed, isPointed, onOpen }: Props
   }, [map, pin, number, placed, isPointed, onOpen]);
 }
 
-/** It draws the eye to a pin that changes while the map is open. */
+/** An animation that draws the eye to a pin whose state changes while the map is open. */
 function Ripple({ state }: { state: string }) {
   const [first] = useState(state);
   return state === first || state === "cold" ? null : <span key={state} class="pin-ripple" />;

@@ -1,4 +1,4 @@
-/** The places on the map, named as far as there is room. */
+/** The map's pins, with labels wherever there is room. */
 
 import type { Map as Leaflet } from "leaflet";
 import { useEffect, useMemo, useState } from "preact/hooks";
@@ -9,7 +9,7 @@ import { arrangePins } from "./layout";
 import { Marker } from "./marker";
 import { PinButton, offsetStyle } from "./pin";
 
-// map.css draws labels so.
+// Keep these sizes equal to those of the labels in map.css.
 const [WIDEST_LABEL, LABEL_PADDING] = [180, 6];
 const RADII = { stop: 13, hot: 8, warm: 6, cold: 5 };
 const TIERS = ["hot", "warm", "cold"];
@@ -19,7 +19,7 @@ interface Props {
   pins: MapPin[];
   bases: NamedLocation[];
   routes: { day: number; points: NamedLocation[] }[];
-  /** Of the stops that are shown as such. */
+  /** The number of each place that is shown as a stop. */
   numbers: Map<string, number>;
   pointed?: string;
   onOpen: (pin: MapPin) => void;
@@ -34,7 +34,7 @@ function labelMeasurer(element: HTMLElement) {
   };
 }
 
-/** The buttons, the scale and the credit. */
+/** Returns the areas that the map's buttons, scale and credit cover. */
 function controlBoxes(container: HTMLElement) {
   const { x, y } = container.getBoundingClientRect();
   const covers = container.parentElement?.querySelectorAll(".map-controls, .leaflet-control, .credit") ?? [];
@@ -84,7 +84,7 @@ export function PinLayer({ map, pins, bases, routes, numbers, pointed, onOpen }:
     const { x, y } = view.map.getSize();
     return arrangePins([...wanted, ...baseSpecs], x, y, controlBoxes(view.map.getContainer()));
   }, [view, ranked, numbers, bases]);
-  // A line goes to where its pin is drawn.
+  // A route goes to where a pin is drawn, which may be offset from its true position.
   const drawn = [...ranked.map(({ pin }) => pin), ...bases];
   function shifted(location: NamedLocation) {
     const { dx = 0, dy = 0 } =
@@ -100,7 +100,7 @@ export function PinLayer({ map, pins, bases, routes, numbers, pointed, onOpen }:
     map,
     routes.map(({ day, points }) => ({ day, points: points.map(shifted) })),
   );
-  // The Tab key follows the order in which pins were put on the page, so other stops mean putting all there again.
+  // Tab follows the order in which pins were mounted, so a new set of stops needs new keys to remount them all.
   const stopOrderKey = [...numbers.keys()].join();
   const inOrder = ranked
     .map(({ pin }, place) => ({ pin, place, number: numbers.get(pin.place) }))

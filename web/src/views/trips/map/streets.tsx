@@ -1,4 +1,4 @@
-/** Whether the map shows streets, and from whom. That is the user's choice, since the server sees where they look. */
+/** The choice of a tile server. The user must opt in, since that server sees which areas they look at. */
 
 import { useState } from "preact/hooks";
 import { useAction } from "../../../data";

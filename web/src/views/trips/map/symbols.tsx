@@ -1,4 +1,4 @@
-/** What the map, its legend and the days draw alike. A tier has a shape as well as a colour, and a day has a dash. */
+/** Symbols for the map, its legend and the days. Each tier has a shape and a colour, and each day a dash pattern. */
 
 import type { Fact } from "../../../types";
 
