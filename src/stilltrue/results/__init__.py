@@ -1,1 +1,1 @@
-"""What the library returns. `--json`, HTTP and MCP give the same fields."""
+"""The dataclasses that the library returns. `--json`, HTTP and MCP give the same fields."""

@@ -1,4 +1,4 @@
-"""What has changed."""
+"""Results that describe values which have changed."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,18 +18,18 @@ class SourcedValue:
 @dataclass(frozen=True)
 class ValueChange:
     id: Id
-    """Such as change_12 or, for a change of a fact, the id of the old one."""
+    """Such as change_12 or, for a change of a fact, the id of the old fact."""
     topic: str
     old: SourcedValue
     new: SourcedValue
     time: datetime
     certainty: Literal["sure", "unsure"]
     status: Literal["open", "accepted", "dismissed"]
-    """An accepted one is a fact."""
+    """An accepted change has become a fact."""
 
 
 @dataclass(frozen=True)
 class ChangeScanStatus:
     waiting: int
-    """About how many chunks are still to be looked at."""
+    """About how many chunks are still to be scanned for changes."""
     notes: list[str]

@@ -1,4 +1,4 @@
-"""Facts, the verdicts on statements, and erasures."""
+"""Facts, their history, and the verdicts on statements."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ class PossibleFactUpdate:
     """A later statement that may have changed a fact."""
 
     id: Id
-    """Of its fact, or else of its chunk."""
+    """The id of the statement's fact, or else of its chunk."""
     text: str
     time: datetime
 
@@ -46,20 +46,20 @@ class Fact:
     valid_until: datetime | None
     confirmed: datetime
     stale_from: datetime | None
-    """When it goes stale unless it is confirmed. `None` if it never does."""
+    """When the fact goes stale unless it is confirmed. `None` if it never does."""
     superseded_by: Id | None
     contested_by: list[Id]
     reason: str | None
-    """Why it was retired or is contested."""
+    """Why the fact was retired or is contested."""
     sources: list[str]
     chunk: Id
-    """Where its text was said."""
+    """The chunk that the fact was stated in."""
     doubts: list[PossibleFactUpdate]
-    """The later statements that may have changed it. With any, it is contested."""
+    """The later statements that may have changed the fact. If there are any, the fact is contested."""
     url: str | None
-    """The page that it was fetched from."""
+    """The page that the fact was fetched from."""
     published: datetime | None
-    """The date that its publisher gives."""
+    """The date that the page's publisher gives."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ class Verdict:
     """`None` if there was nothing to retract, or the statement was undone."""
     retired: list[Fact]
     similar: list[Fact]
-    """Facts that still hold and may be about the same thing."""
+    """Facts that are still current and may be about the same thing."""
     doubted: list[Fact]
-    """Facts that it may have changed, and that are now contested."""
+    """Facts that the statement may have changed, and that are now contested."""
 
 
 @dataclass(frozen=True)
 class FactHistoryStep:
-    """An observation, and what came of it."""
+    """An observation, and its effect on the facts."""
 
     id: Id
     time: datetime
@@ -88,7 +88,7 @@ class FactHistoryStep:
     trust: TrustLevel
     confidence: float
     action: VerdictAction | None
-    """`None` for an undoing, and for what was undone."""
+    """`None` for an undo, and for an observation that was undone."""
     reason: str
     fact: Id | None
     chunk: Id
@@ -105,7 +105,7 @@ class FactHistory:
 class UndoReport:
     voided: list[str]
     restored: list[Fact]
-    """What holds again."""
+    """The facts that are current again."""
     retired: list[Fact]
 
 
@@ -122,18 +122,18 @@ class FactBrief:
     text: str
     facts: list[Fact]
     more: bool
-    """Whether a larger budget would give more."""
+    """Whether a larger budget would give more facts."""
 
 
 @dataclass(frozen=True)
 class ChunkFactStatus:
-    """What has become of the facts in a chunk."""
+    """The current state of the facts in a chunk."""
 
     outdated: bool
     facts: list[Fact]
-    """Those that it states, or else the retired ones that it repeats."""
+    """The facts that the chunk states, or else the retired facts that it repeats."""
     beside: list[Fact]
-    """What must be given with them: what holds instead, a rival, or a note that puts one in doubt."""
+    """Facts to show with `facts`: their replacements, their rivals, and notes that put them in doubt."""
 
 
 @dataclass(frozen=True)
@@ -141,8 +141,8 @@ class ChunkDetails(Chunk):
     before: list[Chunk]
     after: list[Chunk]
     origins: list[str]
-    """The paths and URLs that it was added from."""
+    """The paths and URLs that the chunk was added from."""
     facts: list[Fact]
-    """Those that rest on it."""
+    """The facts that rest on the chunk."""
     frame: Id | None
-    """For text from the screen, the first frame that shows it."""
+    """For text from the screen, the first frame that shows the text."""

@@ -1,4 +1,4 @@
-"""What an import and a watch report."""
+"""The results of imports and watches."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -30,11 +30,11 @@ class AddReport:
     removed: int
     embedded: int
     observations: int
-    """How many were new, from an export."""
+    """How many new observations an export of a memory brought."""
     skipped: list[SkippedFile]
     notes: list[str]
     learnt: list[Verdict]
-    """What came of the statements that were new, in the order in which they were made."""
+    """The verdicts on the new statements, in the order in which the statements were made."""
     left_out: int = 0
     """How many passages were cut or dropped, because they were erased before."""
     unclear: list[FileVersionPair] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Watch:
     succeeded: datetime | None
     due: datetime
     failures: int
-    """In a row."""
+    """How many checks in a row have failed."""
     error: str | None
 
 

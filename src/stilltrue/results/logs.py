@@ -6,7 +6,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class OutboundLogEntry:
-    """A line of the outbound log."""
+    """A request that left this machine."""
 
     time: datetime
     purpose: str
@@ -17,12 +17,12 @@ class OutboundLogEntry:
 
 @dataclass(frozen=True)
 class AssistantReadLogEntry:
-    """A line of the log of what assistants read."""
+    """A tool call by which an assistant read the memory."""
 
     time: datetime
     assistant: str
     scope: str
-    """`all` for an assistant that was not confined."""
+    """`all` for an assistant that was not confined to a scope."""
     tool: str
     query: str | None
     ids: list[str]

@@ -1,4 +1,4 @@
-"""How far a long call has come."""
+"""Progress reports of long calls."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

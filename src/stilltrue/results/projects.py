@@ -6,5 +6,5 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class ProjectScope:
     folder: str
-    """The repository's, or the folder itself if it is in none. `~` stands for the home folder."""
+    """The repository's root, or the folder itself if it is in no repository. `~` stands for the home folder."""
     scope: str

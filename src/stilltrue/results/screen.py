@@ -1,4 +1,4 @@
-"""What the screen's record returns."""
+"""The results of screen recording: its status, its frames and the time per app."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +19,7 @@ class ScreenExclusion:
 
 @dataclass(frozen=True)
 class RecordingGap:
-    """A time in which recording was on, and yet nothing could be recorded."""
+    """A period in which recording was on, and yet nothing could be recorded."""
 
     start: datetime
     end: datetime
@@ -29,20 +29,20 @@ class RecordingGap:
 @dataclass(frozen=True)
 class RecordingStatus:
     state: RecordingState
-    """What the user chose."""
+    """The state that the user chose."""
     paused_until: datetime | None
     doing: RecorderActivity | None
-    """What the recorder is at. `None` if none is running."""
+    """What the recorder is doing. `None` if no recorder is running."""
     last_look: datetime | None
     last_frame: datetime | None
     """A still screen gives no new frame."""
     waiting: int
-    """Frames that are yet to be read."""
+    """How many frames still wait for their text to be read."""
     gaps: list[RecordingGap]
     frames: int
     picture_bytes: int
     exclusions: list[ScreenExclusion]
-    """The user's own. Password managers, private windows and stilltrue itself are always excluded."""
+    """The user's own exclusions. Password managers, private windows and stilltrue itself are always excluded."""
     notes: list[str]
     now: datetime
 
@@ -77,7 +77,7 @@ class WordBox:
 class FrameDetails(Frame):
     boxes: list[WordBox]
     chunks: list[Id]
-    """Those of which it shows a line."""
+    """The chunks of which the frame shows at least one line."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class WindowTime:
     url: str | None
     seconds: float
     chunk: Id
-    """The first of its longest stretch."""
+    """The first chunk of the window's longest time in focus."""
 
 
 @dataclass(frozen=True)
@@ -110,4 +110,4 @@ class ScreenTime:
     seconds: float
     apps: list[AppTime]
     spans: list[AppFocusSpan]
-    """In order of time."""
+    """The spans of focus, in order of time."""

@@ -11,7 +11,7 @@ from stilltrue.ids import Id
 class TimeRange:
     start: datetime
     end: datetime
-    """Exclusive."""
+    """The first moment after the period."""
     phrase: str
     """The words that were read as this period."""
 
@@ -46,7 +46,7 @@ class SearchHit(Chunk):
     score: float
     copies: list[DuplicateChunk]
     later: list[Id] = field(default_factory=list, kw_only=True)
-    """The ids of newer chunks that may change what it says."""
+    """The ids of newer chunks that may change what this chunk says."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class ActivityHistogram:
     bars: list[HistogramBar]
     apps: dict[str, int]
     authors: dict[str, int]
-    """The commonest in the whole memory, whatever the filters, each with its count of chunks."""
+    """Like `apps`: the most common in the whole memory, whatever the filters, each with its count of chunks."""
 
 
 @dataclass(frozen=True)
@@ -83,4 +83,4 @@ class CitedSource(Chunk):
     quote: str
     """The part of `text` that the answer rests on."""
     standing: str | None = None
-    """For a fact, what must be said with it: its age, that it is contested, or that it no longer holds."""
+    """The caveat to show with a cited fact: its age, that it is contested, or that it no longer holds."""

@@ -1,4 +1,4 @@
-"""What sync returns."""
+"""The results of sync."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,9 +10,9 @@ class SyncDevice:
     name: str
     is_this: bool
     batches: int
-    """How many of its batches this device has."""
+    """How many of that device's batches are stored here."""
     sent: datetime | None
-    """When it last sent something, by its own clock."""
+    """When the device last sent something, by its own clock."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class SyncStatus:
     """Whether this device sends its screen text."""
     devices: list[SyncDevice]
     faults: list[str]
-    """Those of the last try."""
+    """The errors of the last attempt to sync."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SyncReport:
     remote: str
     received: int
     sent: int
-    """Changes, like `received`. A chunk, a document, an observation or a message is one each."""
+    """`sent` and `received` count changes. Each chunk, document, observation or message is one change."""
     erased: int
     """Chunks, observations and messages that were erased here, since another device had erased them."""
     rewritten: int

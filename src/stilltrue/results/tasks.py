@@ -1,4 +1,4 @@
-"""Tasks, and the events of one under way."""
+"""Tasks, and the events of a running task."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class PermissionRule:
 
 @dataclass(frozen=True)
 class ApprovalRequest:
-    """A question to the user. Its texts are the model's, and show every character that they have."""
+    """A request that the user approve a tool call. Its texts come from the model, with every character made visible."""
 
     id: str
     part: str | None
@@ -42,7 +42,7 @@ class ApprovalRequest:
     subject: str
     """The path, command, URL or text."""
     detail: str
-    """The diff, or nothing."""
+    """The diff of a write, or an empty string."""
     grant: str
     """What "for this chat" would allow, in words."""
 
@@ -52,7 +52,7 @@ ApprovalCallback = Callable[[ApprovalRequest], ApprovalResponse]
 
 @dataclass(frozen=True)
 class TaskAction:
-    """A line of the log: one call of a tool."""
+    """One tool call in a task's log."""
 
     id: str
     time: datetime
@@ -61,9 +61,9 @@ class TaskAction:
     subject: str
     arguments: str
     decision: PermissionDecision | None
-    """`None` until it is made."""
+    """`None` until the decision is made."""
     result: str | None
-    """What the model was told. `None` until it has ended."""
+    """The result that the model was given. `None` until the call has ended."""
     failed: bool
 
 
@@ -75,7 +75,7 @@ class SubtaskResult:
     status: Literal["done", "failed", "skipped"]
     text: str
     sent_back: str | None
-    """What the reviewer had it mend."""
+    """The fault for which the reviewer sent the subtask back."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class TaskSummary:
     request: str
     workspace: str
     status: TaskStatus
-    """One that was killed stays `running`."""
+    """A task whose process was killed stays `running`."""
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,12 @@ class Task(TaskSummary):
     parts: list[SubtaskResult]
     actions: list[TaskAction]
     files: list[ChangedFile]
-    """By the file tools. What the shell changed is not known."""
+    """The files that the file tools changed. The shell's changes are not known."""
     rules: list[PermissionRule]
-    """The chat's, as they are now."""
+    """The current rules of the task's chat."""
     usage: TokenUsage
     notes: list[str]
-    """What was refused or left undone, in words that are not the model's."""
+    """What was refused or left undone, in stilltrue's words and not the model's."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class TaskStartedEvent(TraceEvent):
 
 @dataclass(frozen=True)
 class TaskActionEvent(TraceEvent):
-    """Sent when a call starts, and again when it has ended."""
+    """Sent when a call starts, and again when the call has ended."""
 
     action: TaskAction
     type: str = field(default="action", kw_only=True)

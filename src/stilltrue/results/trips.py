@@ -16,11 +16,11 @@ OSM_ATTRIBUTION = "Places © OpenStreetMap contributors, under the ODbL: https:/
 
 @dataclass(frozen=True)
 class DestinationCandidate:
-    """What a name may mean."""
+    """A place that a destination's name may refer to."""
 
     name: str
     label: str
-    """With its region and country."""
+    """The name with its region and country."""
     lat: float
     lon: float
 
@@ -35,14 +35,14 @@ class Destination:
     lon: float
     places: int
     as_of: datetime | None
-    """The date of its newest data."""
+    """The date of the destination's newest data."""
     is_online: bool
-    """If not, it came from files and is never fetched."""
+    """False if the destination came from files, and so is never fetched."""
 
 
 @dataclass(frozen=True)
 class TravelFetchReport:
-    """What came of one reply. The counts are of places, or of the sections of official advice."""
+    """The result of one fetch. The counts are of places, or of the sections of official advice."""
 
     source: str
     about: str
@@ -52,7 +52,7 @@ class TravelFetchReport:
     confirmed: int
     retracted: int
     error: str | None
-    """If the fetch failed. Nothing was confirmed then."""
+    """Why the fetch failed, in which case nothing was confirmed."""
     notes: list[str]
 
 
@@ -73,7 +73,7 @@ class TravelEstimate:
 
 @dataclass(frozen=True)
 class TripNotice:
-    """Something under a trip has changed."""
+    """A change to a fact that a trip rests on."""
 
     trip: str
     text: str
@@ -81,15 +81,15 @@ class TripNotice:
     new: Fact | None
     before: str | None
     after: str | None
-    """The part of each that differs."""
+    """`before` and `after` are the parts of the old and the new value that differ."""
     place: str | None
-    """If it is about a stop."""
+    """The stop's place, if the notice is about a stop."""
 
 
 @dataclass(frozen=True)
 class StopAlert:
     problem: str | None
-    """Why the stop no longer works. With none, something has changed but the stop still fits."""
+    """Why the stop no longer works. If `None`, something has changed but the stop still fits."""
     changes: list[TripNotice]
     replacement: "TripStop | None"
 
@@ -100,7 +100,7 @@ class TripStop:
     start: str
     end: str
     facts: list[Id]
-    """All that it rests on. Each holds now."""
+    """The facts that the stop rests on. Each is current."""
     place: str
     """OpenStreetMap's type and id, such as way/123."""
     local_name: str | None
@@ -110,16 +110,16 @@ class TripStop:
     lon: float
     url: str
     travel: TravelEstimate | None
-    """From the stop before, or from the base."""
+    """The way from the previous stop, or from the base."""
     reasons: list[StopReason]
     cautions: list[StopReason]
-    """What is stale, unreadable or not vouched for."""
+    """Warnings about data that is stale, unreadable or unconfirmed."""
     flag: StopAlert | None
 
 
 @dataclass(frozen=True)
 class TripCalendarEvent:
-    """An event of the calendar."""
+    """An event from the user's calendar."""
 
     title: str
     start: str
@@ -162,12 +162,12 @@ class Trip:
     name: str
     start: str
     end: str
-    """Its last day."""
+    """The trip's last day."""
     legs: list[TripLeg]
     days: list[TripDay]
     warnings: list[str]
     preferences: list[Fact]
-    """What is known of the traveller, and honoured."""
+    """The facts about the traveller that the plan follows."""
     advice: list[Fact]
     """Entry rules and warnings, with those that have been retired since the trip was made."""
     notices: list[TripNotice]
@@ -196,30 +196,30 @@ class MapPin:
     lat: float
     lon: float
     tier: Tier
-    """That of its most useful fact."""
+    """The tier of the place's most useful fact."""
     retired: bool
-    """It has gone or closed, or a fact that its stop rested on has."""
+    """Whether the place has gone or closed, or a fact that its stop rested on was retired."""
     date: str | None
-    """If it is a stop."""
+    """The date of the visit, if the place is a stop."""
 
 
 @dataclass(frozen=True)
 class TripMap:
     pins: list[MapPin]
     more: int
-    """How many lesser places have no pin."""
+    """How many minor places have no pin."""
     has_tiles: bool
     credit: str
 
 
 @dataclass(frozen=True)
 class DemoTourState:
-    """The example's story, as far as it has been told."""
+    """The progress of the example's guided tour."""
 
     step: int
     steps: int
     text: str
-    """What has just happened."""
+    """A description of what the last step did."""
     next: str | None
     """The name of the next step."""
     trip: str | None

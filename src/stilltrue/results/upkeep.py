@@ -1,4 +1,4 @@
-"""The state of a memory, its checks and its copies."""
+"""A memory's status, its health checks, and the results of backups and exports."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,9 +19,9 @@ class MemoryStatus:
     documents: int
     chunks: int
     facts: int
-    """Those that are neither superseded nor retracted."""
+    """How many facts are neither superseded nor retracted."""
     prefetch_hit_rate: float | None
-    """The share of cited facts that had been prefetched. `None` until one is cited."""
+    """The share of cited facts that had been prefetched. `None` until a fact is cited."""
     unembedded: int
     scopes: dict[str, int]
     earliest: datetime | None
@@ -36,9 +36,9 @@ class MemoryStatus:
     watches: list[Watch]
     recording: RecordingStatus
     sync: SyncStatus | None
-    """`None` unless it is set up."""
+    """`None` unless sync is set up."""
     notices: list[TripNotice]
-    """What has changed under the trips that lie ahead."""
+    """The changes that affect upcoming trips."""
     notes: list[str]
     recovery_key: str | None = None
     """Only in the result of the `lock` that moved the key to the keychain."""
@@ -82,8 +82,6 @@ class ReindexReport:
 
 @dataclass(frozen=True)
 class BackupOrExportReport:
-    """A backup or an export."""
-
     path: str | None
     chunks: int
     observations: int

@@ -1,1 +1,1 @@
-"""The app and its API, over HTTP on loopback."""
+"""The HTTP server on loopback: the API and the web app."""

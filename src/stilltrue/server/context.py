@@ -1,4 +1,4 @@
-"""What the routes share: the memory that a request is for, and whether the server is closing."""
+"""The state that the routes share, and the dependencies that pick the real or the example memory for a request."""
 
 import threading
 from contextlib import ExitStack
@@ -15,12 +15,12 @@ from stilltrue.results.tasks import ApprovalResponse
 from stilltrue.server import example_memory
 from stilltrue.server.demo_tour import DemoTour
 
-# The app sets it while it shows the example, which so never touches the user's own memory.
+# The app sends this header while it shows the example, so that the example never touches the user's own memory.
 EXAMPLE_HEADER = "x-stilltrue-example"
 
 
 class PendingApproval(NamedTuple):
-    """An approval that waits. It is closed as soon as its task's `stop` is set, before the asker wakes to remove it."""
+    """An unanswered approval request. It counts as closed once `stop` is set, even before the task removes it."""
 
     answers: Queue[ApprovalResponse]
     stop: threading.Event
@@ -29,19 +29,18 @@ class PendingApproval(NamedTuple):
 class ServerState:
     def __init__(self, memory: Memory, clock: Clock, *, is_example: bool = False) -> None:
         self.memory, self.clock, self.is_example = memory, clock, is_example
-        self._teller = DemoTour(memory, clock)
+        self._tour = DemoTour(memory, clock)
         self.approvals: dict[str, PendingApproval] = {}
         self.closing = threading.Event()
         self._example: ServerState | None = self if is_example else None
-        self._making, self._opened = threading.Lock(), ExitStack()
+        self._example_lock, self._exit_stack = threading.Lock(), ExitStack()
 
     def example_state(self) -> "ServerState":
-        with self._making:
+        with self._example_lock:
             if self._example is None:
                 clock = Clock(example_memory.EXAMPLE_NOW)
-                self._example = ServerState(
-                    self._opened.enter_context(example_memory.open_example_memory(clock)), clock, is_example=True
-                )
+                memory = self._exit_stack.enter_context(example_memory.open_example_memory(clock))
+                self._example = ServerState(memory, clock, is_example=True)
             return self._example
 
     def require_real_memory(self) -> "ServerState":
@@ -52,28 +51,28 @@ class ServerState:
     def demo_tour(self) -> DemoTour:
         if not self.is_example:
             raise NotFoundError("Only the example has a story. Run `stilltrue demo --web`.")
-        return self._teller
+        return self._tour
 
     def close(self) -> None:
         self.closing.set()
-        with self._making:
-            self._opened.close()
+        with self._example_lock:
+            self._exit_stack.close()
 
 
-async def _context(request: Request) -> ServerState:
-    context: ServerState = request.app.state.server
-    return await run_in_threadpool(context.example_state) if EXAMPLE_HEADER in request.headers else context
+async def _state(request: Request) -> ServerState:
+    state: ServerState = request.app.state.server
+    return await run_in_threadpool(state.example_state) if EXAMPLE_HEADER in request.headers else state
 
 
 async def _memory(request: Request) -> Memory:
-    return (await _context(request)).memory
+    return (await _state(request)).memory
 
 
 async def _real_state(request: Request) -> ServerState:
-    return (await _context(request)).require_real_memory()
+    return (await _state(request)).require_real_memory()
 
 
-StateDep = Annotated[ServerState, Depends(_context)]
+StateDep = Annotated[ServerState, Depends(_state)]
 NonDemoStateDep = Annotated[ServerState, Depends(_real_state)]
-"""For what reaches beyond the memory: the screen, the user's files, the network."""
+"""For a route that reaches beyond the memory, to the screen, the user's files, the network."""
 MemoryDep = Annotated[Memory, Depends(_memory)]

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from stilltrue.disk import write_private_file
 
 _FILE, _LOCK = "server.json", "server.lock"
-# Whoever only looks holds the lock for a moment too.
+# `find_running_server` also holds the lock for a moment, so wait briefly for it.
 _WAIT_SECONDS = 0.2
 
 
@@ -22,13 +22,13 @@ class ServerAddress:
 
     @property
     def login_link(self) -> str:
-        """It logs a browser in. A fragment is sent to no server."""
+        """The link that logs a browser in. The token is in the fragment, which a browser never sends."""
         return f"{self.url}/#token={self.token}"
 
 
 @contextmanager
 def publish_address(home: Path, address: ServerAddress) -> Iterator[None]:
-    """Of several servers the first is announced. The system frees its lock if it is killed."""
+    """Write the address to the home, unless another server has. The system frees the lock of a killed server."""
     lock = FileLock(home / _LOCK)
     try:
         lock.acquire(_WAIT_SECONDS)

@@ -1,4 +1,4 @@
-"""The made-up example, as a memory that is thrown away."""
+"""Build the made-up example in a temporary memory."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from stilltrue.memory import Memory
 EXAMPLE_NOW = "2026-03-09T12:00"
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the files inside the package. A checkout has them at the top.
-_PLACES = (_PACKAGE / "example", _PACKAGE.parent.parent / "examples" / "demo")
+_EXAMPLE_FOLDERS = (_PACKAGE / "example", _PACKAGE.parent.parent / "examples" / "demo")
 _RULE = {"subject": "Norvale", "attribute": "entry rule", "kind": "visa", "source": "consulate"}
 _HOURS = {"subject": "Harbour bakery", "attribute": "opening hours", "kind": "hours", "source": "shop window"}
 _FARE = {"subject": "Norvale ferry", "attribute": "fare", "kind": "price", "time": "2026-03-05"}
@@ -33,20 +33,19 @@ _STATEMENTS: tuple[tuple[str, dict[str, Any]], ...] = (
 
 
 def copy_example_files(to: Path) -> Path:
-    return Path(shutil.copytree(next(place for place in _PLACES if place.is_dir()), to))
+    return Path(shutil.copytree(next(folder for folder in _EXAMPLE_FOLDERS if folder.is_dir()), to))
 
 
 def read_kyoto_places() -> bytes:
-    return next(place.with_name("kyoto.json") for place in _PLACES if place.is_dir()).read_bytes()
+    return next(folder.with_name("kyoto.json") for folder in _EXAMPLE_FOLDERS if folder.is_dir()).read_bytes()
 
 
 @contextmanager
 def open_example_memory(clock: Clock) -> Iterator[Memory]:
     with TemporaryDirectory(prefix="stilltrue-") as folder, Memory(Path(folder, "home"), now=clock) as memory:
-        if memory.add(
-            copy_example_files(Path(folder, "example"))
-        ).notes:  # Offline, each statement would wait for the model.
+        report = memory.add(copy_example_files(Path(folder, "example")))
+        if report.notes:  # Offline, each statement would wait for the embedding model.
             memory.config.set("embedder.model", "none")
-        for text, about in _STATEMENTS:
-            memory.remember(text, **about)
+        for text, options in _STATEMENTS:
+            memory.remember(text, **options)
         yield memory

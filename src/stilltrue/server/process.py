@@ -1,4 +1,4 @@
-"""One process: the server on loopback, with the watches, the embedding, the recorder and sync behind it."""
+"""Run the server on loopback, with threads for the watches, embedding, the screen recorder and sync."""
 
 import logging
 import secrets
@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -20,7 +21,7 @@ from stilltrue.server.web_app import OneTimeLoginCodes
 DEFAULT_PORT = 7847
 _RETRY_SECONDS = 30
 _GRACE_SECONDS, _LAST_FRAMES_SECONDS = 2, 15
-# A search hands the interpreter over some hundred times. Beside an import, each would cost it the usual 5 ms.
+# A search releases the GIL some hundred times. During an import, each release would cost the default 5 ms.
 _SWITCH_SECONDS = 0.0002
 
 
@@ -30,67 +31,62 @@ class _Uvicorn(uvicorn.Server):
         self._closing = closing
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """It waits for each reply to end, so the streams are told first."""
+        """Tell the streams to end first, since uvicorn waits for every response to finish."""
         self._closing.set()
         await super().shutdown(sockets)
 
 
 class AppServer:
-    """It listens from the start, and answers once `run` is called. With no `port`, the usual one or else a free one."""
+    """Listens at once, and answers after `run`. With no `port`, it takes the default port or else a free one."""
 
-    def __init__(self, context: ServerState, port: int | None) -> None:
-        self._context, self._socket = context, _listen(port)
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply waits 40 ms for its body.
+    def __init__(self, state: ServerState, port: int | None) -> None:
+        self._state, self._socket = state, _listen(port)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each body is delayed by 40 ms.
         self.address = ServerAddress(f"http://127.0.0.1:{self._socket.getsockname()[1]}", secrets.token_urlsafe(32))
         self.logins = OneTimeLoginCodes(self.address.token)
         config = uvicorn.Config(
-            create_app(context, self.address.token, self.logins),
+            create_app(state, self.address.token, self.logins),
             log_level="warning",
-            access_log=False,  # An address holds the words of a search.
+            access_log=False,  # A URL holds the words of a search.
             lifespan="off",
             ws="none",
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        self._server = _Uvicorn(config, context.closing)
+        self._server = _Uvicorn(config, state.closing)
 
     def run(self, home: Path | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
-        """Until `stop`, Ctrl-C or SIGTERM. With `home`, other processes can find it there."""
+        """Serve until `stop`, Ctrl-C or SIGTERM. With `home`, publish the address there for other processes."""
         sys.setswitchinterval(_SWITCH_SECONDS)
-        background = threading.Thread(target=self._keep_watching, daemon=True)
         with ExitStack() as running:
             running.enter_context(self._socket)
             if home:
                 running.enter_context(publish_address(home, self.address))
-            background.start()
-            running.callback(background.join, _GRACE_SECONDS)
-            if not self._context.is_example:
-                stop = self._context.closing
-                recorder = threading.Thread(target=self._context.memory.screen.run, args=(stop,), daemon=True)
-                recorder.start()
-                running.callback(recorder.join, _LAST_FRAMES_SECONDS)
-                syncing = threading.Thread(target=self._keep_syncing, daemon=True)
-                syncing.start()
-                running.callback(syncing.join, _GRACE_SECONDS)
-            running.callback(self._context.close)
+            _start_thread(running, self._keep_watching, _GRACE_SECONDS)
+            if not self._state.is_example:
+                _start_thread(
+                    running, partial(self._state.memory.screen.run, self._state.closing), _LAST_FRAMES_SECONDS
+                )
+                _start_thread(running, self._keep_syncing, _GRACE_SECONDS)
+            running.callback(self._state.close)
             on_ready()
             self._server.run([self._socket])
 
     def stop(self) -> None:
-        self._context.closing.set()
+        self._state.closing.set()
         self._server.should_exit = True
 
     def _keep_syncing(self) -> None:
         with suppress(UsageError):  # A server that is confined to one scope does not sync.
-            self._context.memory.syncing.run(self._context.closing)
+            self._state.memory.syncing.run(self._state.closing)
 
     def _keep_watching(self) -> None:
-        """A full disk must not end the watches for good."""
-        stop = self._context.closing
+        """Run the watches, and restart them after a failure such as a full disk."""
+        stop = self._state.closing
         while not stop.is_set():
             try:
-                with closing(self._context.memory.keep_watching(stop)) as checks:
+                with closing(self._state.memory.keep_watching(stop)) as checks:
                     for _ in checks:
                         pass
             except Exception as error:
@@ -98,6 +94,12 @@ class AppServer:
                     is_expected = isinstance(error, StilltrueError)
                     logging.getLogger(__name__).error("Watching will start again. %s", error, exc_info=not is_expected)
                     stop.wait(_RETRY_SECONDS)
+
+
+def _start_thread(running: ExitStack, work: Callable[[], object], join_seconds: float) -> None:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    running.callback(thread.join, join_seconds)
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -1,4 +1,4 @@
-"""What stands before every request: whose it may be, how large, and what its reply may do in a browser."""
+"""Check every request's host, origin, token and size, and add security headers to every response."""
 
 import re
 import secrets
@@ -12,7 +12,7 @@ from stilltrue.server.responses import error_response
 MB = 2**20
 MAX_BODY_MB = 1
 MAX_BODY_MB_BY_PATH = {"/api/files": 256, "/api/add": 16, "/api/forget": 64, "/api/destinations": 64}
-# A page from elsewhere can point its own name at 127.0.0.1, but cannot make the browser send this one.
+# Against DNS rebinding: a foreign page can point its name at 127.0.0.1, but cannot make the browser send this Host.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
@@ -32,38 +32,40 @@ class SecurityMiddleware:
         self._app, self._token = app, token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def sending(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        most, size = MAX_BODY_MB_BY_PATH.get(scope["path"], MAX_BODY_MB), 0
+        limit_mb, size = MAX_BODY_MB_BY_PATH.get(scope["path"], MAX_BODY_MB), 0
 
-        async def receiving() -> Message:
+        async def receive_limited() -> Message:
             nonlocal size
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > most * MB:
-                raise _too_large(most)
+            if (size := size + len(message.get("body", b""))) > limit_mb * MB:
+                raise _too_large(limit_mb)
             return message
 
-        if refusal := self._refusal(scope["path"], Headers(scope=scope), most):
-            await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, sending)
+        if refusal := self._refusal(scope["path"], Headers(scope=scope), limit_mb):
+            await error_response(refusal.status_code, refusal.detail, refusal.headers)(
+                scope, receive, send_with_headers
+            )
         else:
-            await self._app(scope, receiving, sending)
+            await self._app(scope, receive_limited, send_with_headers)
 
-    def _refusal(self, path: str, headers: Headers, most: int) -> HTTPException | None:
+    def _refusal(self, path: str, headers: Headers, limit_mb: int) -> HTTPException | None:
         host = headers.get("host", "")
         if not _OWN_HOST.fullmatch(host):
             return HTTPException(403, "This server answers only to 127.0.0.1 and localhost.")
         if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
             return HTTPException(403, "A page from elsewhere may not call this server.")
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_known = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
-        if path.startswith("/api") and not is_known:
+        is_authorized = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
+        if path.startswith("/api") and not is_authorized:
             advice = "Send `Authorization: Bearer TOKEN`, with the token that `stilltrue serve` printed."
             return HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
-        return _too_large(most) if int(headers.get("content-length", 0)) > most * MB else None
+        return _too_large(limit_mb) if int(headers.get("content-length", 0)) > limit_mb * MB else None
 
 
-def _too_large(most: int) -> HTTPException:
-    return HTTPException(413, f"It is over {most} MB. Add a large file by its path, which has no such limit.")
+def _too_large(limit_mb: int) -> HTTPException:
+    return HTTPException(413, f"It is over {limit_mb} MB. Add a large file by its path, which has no such limit.")

@@ -1,4 +1,4 @@
-"""The built app, and the login of the browser that `serve` opens."""
+"""Serve the built web app, and log in the browser that `serve` opens."""
 
 import mimetypes
 import secrets
@@ -16,14 +16,14 @@ APP_NOT_BUILT_MESSAGE = (
     "stilltrue again; in a clone, `scripts/run serve` does that."
 )
 _CODE_SECONDS = 120
-# Windows takes these from its registry, where they are often wrong.
+# On Windows `mimetypes` reads these from the registry, where they are often wrong.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 router = APIRouter(include_in_schema=False)
 
 
 class OneTimeLoginCodes:
-    """A browser is opened with its link as an argument, which other users can see. So that link works only once."""
+    """Codes that log in once, since the link is on the browser's command line, where other users can see it."""
 
     def __init__(self, token: str) -> None:
         self._token, self._codes = token, dict[str, float]()
@@ -50,18 +50,15 @@ async def login_code(request: Request) -> Response:
 
 
 @router.post("/login")
-async def login(request: Request, given: LoginBody) -> Response:
-    token = request.app.state.logins.redeem(given.code)
-    return (
-        json_response(token)
-        if token
-        else error_response(401, "That link was used, or is too old. Run `stilltrue serve` again.")
-    )
+async def login(request: Request, body: LoginBody) -> Response:
+    if token := request.app.state.logins.redeem(body.code):
+        return json_response(token)
+    return error_response(401, "That link was used, or is too old. Run `stilltrue serve` again.")
 
 
 @router.get("/{path:path}")
 def page(path: str) -> Response:
-    """Any address that is no file is one of the app's views."""
+    """Serve a static file, or else `index.html`, since the app routes its views itself."""
     files = {file.relative_to(STATIC_DIR).as_posix(): file for file in STATIC_DIR.rglob("*") if file.is_file()}
     if path.partition("/")[0] in ("api", "assets") and path not in files:
         return error_response(404, "There is nothing at that address. /api/openapi.json lists the routes.")

@@ -1,4 +1,4 @@
-"""What has changed."""
+"""Routes that list, find and review changes."""
 
 from typing import Annotated
 
@@ -21,19 +21,19 @@ def changes(
     dismissed: bool = False,
     seconds: ScanSecondsQuery = 20,
 ) -> Response:
-    """The newest first. New text is looked through for up to `seconds` first."""
+    """Scan new text for up to `seconds`, and then list the changes, newest first."""
     return json_response(memory.changes(since, until, dismissed=dismissed, seconds=seconds))
 
 
 @router.post("/changes/find", response_model=ChangeScanStatus)
 def find(memory: MemoryDep, seconds: ScanSecondsQuery = 2) -> Response:
-    """Look through new text for about that long, and say how much still waits."""
+    """Scan new text for about `seconds`, and return how much is left to scan."""
     return json_response(memory.find_changes(seconds))
 
 
 @router.post("/changes/{id}/accept", response_model=ValueChange)
 def accept(memory: MemoryDep, id: str) -> Response:
-    """Make it a fact."""
+    """Make the change a fact."""
     return json_response(memory.accept_change(id))
 
 

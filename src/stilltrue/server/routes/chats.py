@@ -1,4 +1,4 @@
-"""Asking, and the chats that come of it."""
+"""Routes that answer questions and list chats."""
 
 from fastapi import APIRouter, Response
 
@@ -32,18 +32,18 @@ class RenameChatBody(StrictBody):
 
 
 @router.post("/ask", **stream_route("AnswerStream", **trace_events(answers), answer=Answer))
-async def ask(context: StateDep, asked: AskBody) -> Response:
-    """Stream the events of an answer, each named by its `type`, and then `answer` or `error`. Hanging up cancels it."""
+async def ask(state: StateDep, body: AskBody) -> Response:
+    """Stream an answer's events, named by their `type`, and then `answer` or `error`. Disconnecting cancels it."""
 
-    def asking(tell: EmitEvent) -> Answer:
-        return context.memory.ask(**asked.model_dump(), on_event=lambda event: tell(event.type, event))
+    def answer(emit: EmitEvent) -> Answer:
+        return state.memory.ask(**body.model_dump(), on_event=lambda event: emit(event.type, event))
 
-    return EventStreamResponse(asking, "answer", context.closing)
+    return EventStreamResponse(answer, "answer", state.closing)
 
 
 @router.get("/chats", response_model=list[Chat])
 def chats(memory: MemoryDep, limit: int = 50) -> Response:
-    """The last used comes first. `/forget` erases one."""
+    """List the chats, the last used first. `/forget` erases a chat."""
     return json_response(memory.chats(limit))
 
 
@@ -53,5 +53,5 @@ def messages(memory: MemoryDep, id: str) -> Response:
 
 
 @router.patch("/chats/{id}", response_model=Chat)
-def rename(memory: MemoryDep, id: str, given: RenameChatBody) -> Response:
-    return json_response(memory.rename(id, given.title))
+def rename(memory: MemoryDep, id: str, body: RenameChatBody) -> Response:
+    return json_response(memory.rename(id, body.title))

@@ -1,4 +1,4 @@
-"""Stating, listing, correcting and erasing."""
+"""Routes that state, list, correct and erase facts."""
 
 from typing import Literal
 
@@ -58,19 +58,19 @@ def facts(
     expiring: float | None = None,
     limit: int | None = None,
 ) -> Response:
-    """What holds now, or held at `as_of`. With `expiring`, only what goes stale within that many days."""
+    """List the facts that hold now, or held at `as_of`. With `expiring`, only those going stale in that many days."""
     return json_response(memory.facts(q, subject, as_of, retired, expiring=expiring, limit=limit))
 
 
 @router.post("/facts", response_model=list[Verdict])
-def remember(memory: MemoryDep, said: RememberBody) -> Response:
+def remember(memory: MemoryDep, body: RememberBody) -> Response:
     """State something, as the user."""
-    return json_response(memory.remember(**said.model_dump()))
+    return json_response(memory.remember(**body.model_dump()))
 
 
 @router.get("/facts/{id}", response_model=FactHistory)
 def why(memory: MemoryDep, id: str) -> Response:
-    """What replaced what, when, on whose word and by which rule."""
+    """Return a fact's history: what replaced what, when, from which source and by which rule."""
     return json_response(memory.why(id))
 
 
@@ -85,25 +85,25 @@ def retract(memory: MemoryDep, id: str) -> Response:
 
 
 @router.post("/facts/{id}/undo", response_model=UndoReport)
-def undo(memory: MemoryDep, id: str, given: UndoFactBody | None = None) -> Response:
-    """`id` is a fact's or an observation's."""
-    return json_response(memory.undo(id, keep_both=bool(given and given.keep_both)))
+def undo(memory: MemoryDep, id: str, body: UndoFactBody | None = None) -> Response:
+    """Undo a statement, given the id of its fact or its observation."""
+    return json_response(memory.undo(id, keep_both=bool(body and body.keep_both)))
 
 
 @router.get("/brief", response_model=FactBrief)
 def brief(memory: MemoryDep, tokens: int = 400) -> Response:
-    """The facts that matter most, within about that many tokens."""
+    """Return the facts that matter most, within about that many tokens."""
     return json_response(memory.brief(tokens))
 
 
 @router.post("/forget", response_model=ErasureReport)
-def forget(memory: MemoryDep, what: ForgetBody) -> Response:
-    """Erase for good. With `dry_run`, only list what would go."""
-    return json_response(memory.forget(*what.ids, **what.model_dump(exclude={"ids"})))
+def forget(memory: MemoryDep, body: ForgetBody) -> Response:
+    """Erase for good. With `dry_run`, only list what would be erased."""
+    return json_response(memory.forget(*body.ids, **body.model_dump(exclude={"ids"})))
 
 
 @router.post("/forget/lift", response_model=dict[Literal["lifted"], bool])
-def lift(memory: MemoryDep, what: UnblockTextBody) -> Response:
-    """Let later imports have a phrase that was forgotten."""
-    memory.lift(what.text)
+def lift(memory: MemoryDep, body: UnblockTextBody) -> Response:
+    """Allow a forgotten phrase in later imports."""
+    memory.lift(body.text)
     return json_response({"lifted": True})

@@ -1,4 +1,4 @@
-"""The recorder's switches, and its frames and times."""
+"""Routes that control the screen recorder, and read its frames and screen time."""
 
 from fastapi import APIRouter, Response
 
@@ -26,25 +26,25 @@ def recording(memory: MemoryDep) -> Response:
 
 
 @router.post("/start", response_model=RecordingStatus)
-def start_recording(context: NonDemoStateDep) -> Response:
-    """The choice is stored, and outlasts a restart."""
-    return json_response(context.memory.screen.start())
+def start_recording(state: NonDemoStateDep) -> Response:
+    """Turn recording on. The choice is stored, and survives a restart."""
+    return json_response(state.memory.screen.start())
 
 
 @router.post("/stop", response_model=RecordingStatus)
-def stop_recording(context: NonDemoStateDep) -> Response:
-    return json_response(context.memory.screen.stop())
+def stop_recording(state: NonDemoStateDep) -> Response:
+    return json_response(state.memory.screen.stop())
 
 
 @router.post("/pause", response_model=RecordingStatus)
-def pause_recording(context: NonDemoStateDep, given: PauseRecordingBody | None = None) -> Response:
-    """For a `duration` such as 15m, or until `resume`."""
-    return json_response(context.memory.screen.pause(given.duration if given else None))
+def pause_recording(state: NonDemoStateDep, body: PauseRecordingBody | None = None) -> Response:
+    """Pause for a `duration` such as 15m, or until `resume`."""
+    return json_response(state.memory.screen.pause(body.duration if body else None))
 
 
 @router.post("/resume", response_model=RecordingStatus)
-def resume_recording(context: NonDemoStateDep) -> Response:
-    return json_response(context.memory.screen.resume())
+def resume_recording(state: NonDemoStateDep) -> Response:
+    return json_response(state.memory.screen.resume())
 
 
 @router.post("/exclusions", response_model=RecordingStatus)
@@ -54,13 +54,13 @@ def exclude(memory: MemoryDep, rule: ExclusionBody) -> Response:
 
 @router.get("/frames", response_model=list[Frame])
 def frames(memory: MemoryDep, since: str | None = None, until: str | None = None) -> Response:
-    """In order of time. With no period, today's."""
+    """List the frames in order of time. The default period is today."""
     return json_response(memory.screen.frames(since, until))
 
 
 @router.get("/frames/{id}", response_model=FrameDetails)
 def frame(memory: MemoryDep, id: str, words: str | None = None) -> Response:
-    """A frame, or the one that best shows a chunk, with boxes around the matching words."""
+    """Return a frame, or the frame that best shows a chunk, with boxes around the matching words."""
     return json_response(memory.screen.frame(id, words))
 
 
@@ -71,5 +71,5 @@ def picture(memory: MemoryDep, id: str) -> Response:
 
 @router.get("/time", response_model=ScreenTime)
 def screen_time(memory: MemoryDep, since: str | None = None, until: str | None = None) -> Response:
-    """How long each app and window had the focus. With no period, today's."""
+    """Return how long each app and window had the focus. The default period is today."""
     return json_response(memory.screen.time(since, until))

@@ -1,4 +1,4 @@
-"""Searching, the timeline, and opening a citation."""
+"""Routes that search, count activity and open a citation."""
 
 import os
 from dataclasses import dataclass, replace
@@ -14,8 +14,8 @@ from stilltrue.server.context import MemoryDep
 from stilltrue.server.responses import json_response
 
 router = APIRouter(tags=["Recall"])
-# Searches have threads of their own, so that writers who wait for an import never take them all. More of them than
-# cores would only take turns.
+# Searches have threads of their own, so that writers waiting for an import cannot use up every thread. More
+# threads than cores would gain nothing.
 _SEARCHES = CapacityLimiter((os.cpu_count() or 1) + 1)
 
 
@@ -46,7 +46,7 @@ async def search(
 ) -> Response:
     """Find chunks by keyword and meaning. With filters and no words, list them, newest first."""
 
-    def searching() -> Response:
+    def run_search() -> Response:
         result = memory.search(q, limit, since, until, app, author=author, source=source, scope=scope)
         if not highlight:
             return json_response(result)
@@ -54,7 +54,7 @@ async def search(
         hits = [HighlightedHit(**vars(hit), highlights=highlight_spans(words, hit.text)) for hit in result.hits]
         return json_response(replace(result, hits=[*hits]))
 
-    return await to_thread.run_sync(searching, limiter=_SEARCHES)
+    return await to_thread.run_sync(run_search, limiter=_SEARCHES)
 
 
 @router.get("/activity", response_model=ActivityHistogram)

@@ -1,4 +1,4 @@
-"""Adding and watching. Embedding is left to the background."""
+"""Routes that add and watch sources. Embedding is left to the background."""
 
 import io
 from collections.abc import Callable
@@ -20,9 +20,9 @@ from stilltrue.server.responses import json_response
 from stilltrue.server.routes import StrictBody, require_absolute_location
 
 router = APIRouter(tags=["Sources"])
-_SOURCES = "~/Documents/notes, or a URL that starts with https://"
+_SOURCE_EXAMPLE = "~/Documents/notes, or a URL that starts with https://"
 _IMPORT_STREAM = stream_route("ImportStream", progress=Progress, report=AddReport)
-_BYTES = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+_BINARY_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 class ImportOptionsBody(StrictBody):
@@ -58,30 +58,30 @@ class AddWatchBody(ImportOptionsBody):
 
 
 @router.post("/add", **_IMPORT_STREAM)
-async def add(context: StateDep, what: AddSourceBody) -> Response:
+async def add(state: StateDep, body: AddSourceBody) -> Response:
     """Add a whole path, a URL or records. It streams `progress`, and then `report` or `error`."""
-    if isinstance(what.source, str):
-        require_absolute_location(what.source, _SOURCES)
-    return _stream_import(context, partial(context.memory.add, **what.model_dump()))
+    if isinstance(body.source, str):
+        require_absolute_location(body.source, _SOURCE_EXAMPLE)
+    return _stream_import(state, partial(state.memory.add, **body.model_dump()))
 
 
-@router.post("/files", **_IMPORT_STREAM, openapi_extra=_BYTES)
-async def add_file(context: StateDep, request: Request, file: Annotated[FileUploadQuery, Query()]) -> Response:
+@router.post("/files", **_IMPORT_STREAM, openapi_extra={"requestBody": _BINARY_BODY})
+async def add_file(state: StateDep, request: Request, file: Annotated[FileUploadQuery, Query()]) -> Response:
     """Add the body as a file of that name. It streams as `/add` does."""
-    held = io.BytesIO()  # A temporary file would leave the text unencrypted on the disk.
-    async for piece in request.stream():
-        held.write(piece)
-    held.seek(0)
+    content = io.BytesIO()  # A temporary file would leave the text unencrypted on the disk.
+    async for block in request.stream():
+        content.write(block)
+    content.seek(0)
     if file.changed and not 1970 <= file.changed.year < 9000:
         raise UsageError("`changed` is the time of the file's last change, from 1970 on.")
-    upload = Upload(file.name, held, file.changed and localize(file.changed, context.clock.zone))
-    return _stream_import(context, partial(context.memory.add, upload, **file.model_dump(exclude={"name", "changed"})))
+    upload = Upload(file.name, content, file.changed and localize(file.changed, state.clock.zone))
+    return _stream_import(state, partial(state.memory.add, upload, **file.model_dump(exclude={"name", "changed"})))
 
 
 @router.post("/replace", response_model=int)
-def replace(memory: MemoryDep, what: ReplaceFileBody) -> Response:
-    """Let the older of a report's `unclear` files go. Returns how many chunks went."""
-    return json_response(memory.replace(what.old, what.new))
+def replace(memory: MemoryDep, body: ReplaceFileBody) -> Response:
+    """Remove the older file of a report's `unclear` pair, and return how many chunks were removed."""
+    return json_response(memory.replace(body.old, body.new))
 
 
 @router.get("/watches", response_model=list[Watch])
@@ -90,20 +90,20 @@ def watches(memory: MemoryDep) -> Response:
 
 
 @router.post("/watches", **stream_route("WatchStream", progress=Progress, report=WatchCheckResult))
-async def watch(context: StateDep, what: AddWatchBody) -> Response:
+async def watch(state: StateDep, body: AddWatchBody) -> Response:
     """Add a path or a URL, and keep it current. It streams as `/add` does."""
-    require_absolute_location(what.source, _SOURCES)
-    return _stream_import(context, partial(context.memory.watch, **what.model_dump()))
+    require_absolute_location(body.source, _SOURCE_EXAMPLE)
+    return _stream_import(state, partial(state.memory.watch, **body.model_dump()))
 
 
 @router.delete("/watches/{id}", response_model=list[Watch])
 def unwatch(memory: MemoryDep, id: str) -> Response:
-    """What it brought in stays."""
+    """Stop watching. The text that the watch added stays."""
     return json_response(memory.unwatch(id))
 
 
-def _stream_import(context: ServerState, read: Callable[..., object]) -> EventStreamResponse:
-    def reading(tell: EmitEvent) -> object:
-        return read(embed=False, progress=partial(tell, "progress"))
+def _stream_import(state: ServerState, read: Callable[..., object]) -> EventStreamResponse:
+    def run_import(emit: EmitEvent) -> object:
+        return read(embed=False, progress=partial(emit, "progress"))
 
-    return EventStreamResponse(reading, "report", context.closing, outlives_client=True)
+    return EventStreamResponse(run_import, "report", state.closing, outlives_client=True)

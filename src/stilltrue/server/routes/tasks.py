@@ -1,4 +1,4 @@
-"""Tasks, their approvals and their log."""
+"""Routes that run tasks, answer their approval requests and read their logs."""
 
 import queue
 import threading
@@ -40,45 +40,47 @@ class ApprovalBody(StrictBody):
 
 
 @router.post("/do", **stream_route("TaskStream", **_TASK_EVENTS, task=Task))
-async def do(context: NonDemoStateDep, given: RunTaskBody) -> Response:
-    """Stream a task's events, and then `task` or `error`. Hanging up stops it.
+async def do(state: NonDemoStateDep, body: RunTaskBody) -> Response:
+    """Stream a task's events, and then `task` or `error`. Disconnecting stops the task.
 
-    With `attended`, it sends an `approval` event where it would ask, and waits for that to be answered.
+    With `attended`, a call that needs permission sends an `approval` event, and waits for the answer.
     """
     stop = threading.Event()
 
-    def doing(tell: EmitEvent) -> Task:
+    def run_task(emit: EmitEvent) -> Task:
         def approve(approval: ApprovalRequest) -> ApprovalResponse:
             answers = queue.Queue[ApprovalResponse]()
-            context.approvals[approval.id] = PendingApproval(answers, stop)
+            state.approvals[approval.id] = PendingApproval(answers, stop)
             try:
-                tell("approval", approval)
+                emit("approval", approval)
                 while not stop.is_set():
                     with suppress(queue.Empty):
                         return answers.get(timeout=0.1)
                 return "no"
             finally:
-                context.approvals.pop(approval.id, None)
+                state.approvals.pop(approval.id, None)
 
-        is_known = given.workspace is None and any(task.chat == given.chat for task in context.memory.tasks.all(10_000))
-        if not is_known:
-            require_absolute_location(given.workspace or "", "~/notes, as the workspace")
-        return context.memory.do(
-            **given.model_dump(exclude={"attended"}),
-            approve=approve if given.attended else None,
-            on_event=lambda event: tell(event.type, event),
+        has_workspace = body.workspace is None and any(
+            task.chat == body.chat for task in state.memory.tasks.all(10_000)
+        )
+        if not has_workspace:
+            require_absolute_location(body.workspace or "", "~/notes, as the workspace")
+        return state.memory.do(
+            **body.model_dump(exclude={"attended"}),
+            approve=approve if body.attended else None,
+            on_event=lambda event: emit(event.type, event),
             stop=stop,
         )
 
-    return EventStreamResponse(doing, "task", context.closing, ended=stop)
+    return EventStreamResponse(run_task, "task", state.closing, ended=stop)
 
 
 @router.post("/approvals/{id}", response_model=ApprovalBody)
-def answer_approval(context: StateDep, id: str, given: ApprovalBody) -> ApprovalBody:
-    if (question := context.approvals.pop(id, None)) is None or question.stop.is_set():
+def answer_approval(state: StateDep, id: str, body: ApprovalBody) -> ApprovalBody:
+    if (pending := state.approvals.pop(id, None)) is None or pending.stop.is_set():
         raise NotFoundError("That question is no longer open.")
-    question.answers.put(given.answer)
-    return given
+    pending.answers.put(body.answer)
+    return body
 
 
 @router.get("/tasks", response_model=list[TaskSummary])
@@ -92,12 +94,12 @@ def task(memory: MemoryDep, id: str) -> Response:
 
 
 @router.post("/tasks/{id}/undo", response_model=Task)
-def undo_task(memory: MemoryDep, id: str, given: UndoTaskBody | None = None) -> Response:
-    """Put back the files that its file tools changed, or one of them."""
-    return json_response(memory.tasks.undo(id, given.path if given else None))
+def undo_task(memory: MemoryDep, id: str, body: UndoTaskBody | None = None) -> Response:
+    """Put back the files that the task's file tools changed, or one of them."""
+    return json_response(memory.tasks.undo(id, body.path if body else None))
 
 
 @router.post("/tasks/{id}/revoke", response_model=Task)
 def revoke(memory: MemoryDep, id: str) -> Response:
-    """Take back every rule and grant of its chat."""
+    """Remove every rule and grant of the task's chat."""
     return json_response(memory.tasks.revoke(id))

@@ -1,4 +1,4 @@
-"""Destinations, trips and the map."""
+"""Routes for destinations, trips and the map."""
 
 from fastapi import APIRouter, Response
 
@@ -20,7 +20,7 @@ from stilltrue.server.routes import StrictBody
 
 router = APIRouter(tags=["Trips"])
 
-_TYPES = {"ics": "text/calendar", "md": "text/markdown", "html": "text/html"}
+_MEDIA_TYPES = {"ics": "text/calendar", "md": "text/markdown", "html": "text/html"}
 
 
 class FindDestinationBody(StrictBody):
@@ -73,17 +73,17 @@ def destinations(memory: MemoryDep) -> Response:
 
 
 @router.post("/destinations/find", response_model=list[DestinationCandidate])
-def find_destination(context: NonDemoStateDep, given: FindDestinationBody) -> Response:
-    """Ask Nominatim, once for each name. More than one means that the name is ambiguous."""
-    return json_response(context.memory.trips.find(given.place))
+def find_destination(state: NonDemoStateDep, body: FindDestinationBody) -> Response:
+    """Ask Nominatim, once for each name. More than one candidate means that the name is ambiguous."""
+    return json_response(state.memory.trips.find(body.place))
 
 
 @router.post("/destinations", response_model=TravelFetchReport)
-def add_destination(context: StateDep, given: AddDestinationBody) -> Response:
-    """`pick` counts the candidates from 1. `reply` is the text of a saved reply, and nothing is fetched then."""
-    saved = None if given.reply is None else given.reply.encode(errors="replace")
-    trips = (context if saved else context.require_real_memory()).memory.trips
-    return json_response(trips.add(given.place, file=saved, pick=given.pick, again=given.again))
+def add_destination(state: StateDep, body: AddDestinationBody) -> Response:
+    """Add a destination. `pick` counts candidates from 1. With `reply`, a saved response's text, nothing is fetched."""
+    saved = None if body.reply is None else body.reply.encode(errors="replace")
+    trips = (state if saved else state.require_real_memory()).memory.trips
+    return json_response(trips.add(body.place, file=saved, pick=body.pick, again=body.again))
 
 
 @router.get("/trips", response_model=list[TripSummary])
@@ -92,12 +92,12 @@ def trips(memory: MemoryDep) -> Response:
 
 
 @router.post("/trips", response_model=Trip)
-def plan_trip(memory: MemoryDep, given: PlanTripBody) -> Response:
-    """For a destination that has been added. With the `name` of a trip, it adds a leg or plans one again.
+def plan_trip(memory: MemoryDep, body: PlanTripBody) -> Response:
+    """Plan a trip to a destination that has been added. With an existing trip's `name`, add or replan a leg.
 
-    Without `replace`, it answers 409 if that would replace an edited leg, or move a leg of a trip not given by its id.
+    Without `replace`, it answers 409 if that would replace an edited leg, or move a leg of a trip not named by its id.
     """
-    return json_response(memory.trips.plan(**given.model_dump()))
+    return json_response(memory.trips.plan(**body.model_dump()))
 
 
 @router.get("/notices", response_model=list[TripNotice])
@@ -111,44 +111,44 @@ def trip(memory: MemoryDep, id: str) -> Response:
 
 
 @router.post("/trips/{id}/change", response_model=Trip)
-def change_trip(memory: MemoryDep, id: str, given: ChangeTripBody) -> Response:
-    """Plan it again. `clear` takes places off both lists, and `without` names a leg to drop."""
-    return json_response(memory.trips.change(id, **given.model_dump()))
+def change_trip(memory: MemoryDep, id: str, body: ChangeTripBody) -> Response:
+    """Plan the trip again. `clear` takes places off both lists, and `without` names a leg to drop."""
+    return json_response(memory.trips.change(id, **body.model_dump()))
 
 
 @router.post("/trips/{id}/refine", response_model=Trip)
-def refine_trip(memory: MemoryDep, id: str, given: RefineTripBody) -> Response:
-    return json_response(memory.trips.refine(id, given.words))
+def refine_trip(memory: MemoryDep, id: str, body: RefineTripBody) -> Response:
+    return json_response(memory.trips.refine(id, body.words))
 
 
 @router.post("/trips/{id}/repair", response_model=Trip)
-def repair_trip(memory: MemoryDep, id: str, given: RepairTripBody | None = None) -> Response:
+def repair_trip(memory: MemoryDep, id: str, body: RepairTripBody | None = None) -> Response:
     """Take the replacement for one flagged stop, or for each that no longer works."""
-    return json_response(memory.trips.repair(id, given.place if given else None))
+    return json_response(memory.trips.repair(id, body.place if body else None))
 
 
 @router.post("/trips/{id}/dismiss", response_model=Trip)
 def dismiss_notices(memory: MemoryDep, id: str) -> Response:
-    """A stop that no longer works keeps its notice."""
+    """Dismiss the trip's notices. A stop that no longer works keeps its notice."""
     return json_response(memory.trips.dismiss(id))
 
 
 @router.post("/trips/{id}/refresh", response_model=list[TravelFetchReport])
-def refresh_trip(context: NonDemoStateDep, id: str) -> Response:
-    return json_response(context.memory.trips.refresh(id))
+def refresh_trip(state: NonDemoStateDep, id: str) -> Response:
+    return json_response(state.memory.trips.refresh(id))
 
 
 @router.post("/trips/{id}/watch", response_model=WatchCheckResult)
-def watch_rule(context: NonDemoStateDep, id: str, given: WatchEntryRuleBody) -> Response:
+def watch_rule(state: NonDemoStateDep, id: str, body: WatchEntryRuleBody) -> Response:
     """Tie an official page to the entry rule for the traveller's passport."""
-    return json_response(context.memory.trips.watch(id, **given.model_dump()))
+    return json_response(state.memory.trips.watch(id, **body.model_dump()))
 
 
 @router.get(
-    "/trips/{id}/export", response_class=Response, responses={200: {"content": {t: {} for t in _TYPES.values()}}}
+    "/trips/{id}/export", response_class=Response, responses={200: {"content": {t: {} for t in _MEDIA_TYPES.values()}}}
 )
 def export_trip(memory: MemoryDep, id: str, format: TripExportFormat = "md") -> Response:
-    return Response(memory.trips.export(id, format), media_type=_TYPES[format])
+    return Response(memory.trips.export(id, format), media_type=_MEDIA_TYPES[format])
 
 
 @router.get("/trips/{id}/map", response_model=TripMap)
@@ -158,16 +158,16 @@ def trip_map(memory: MemoryDep, id: str) -> Response:
 
 @router.get("/tiles/{z}/{x}/{y}", response_class=Response, responses={200: {"content": {"image/*": {}}}})
 def tile(memory: MemoryDep, z: int, x: int, y: int) -> Response:
-    """From the cache, or from the server that `map.tiles` names."""
+    """Return a map tile from the cache, or from the server that `map.tiles` names."""
     data, media_type = memory.trips.tile(z, x, y)
     return Response(data, media_type=media_type)
 
 
 @router.get("/story", response_model=DemoTourState)
-def story(context: StateDep) -> Response:
-    return json_response(context.demo_tour().state())
+def demo_tour(state: StateDep) -> Response:
+    return json_response(state.demo_tour().state())
 
 
 @router.post("/story", response_model=DemoTourState)
-def tell_story(context: StateDep) -> Response:
-    return json_response(context.demo_tour().advance())
+def advance_demo_tour(state: StateDep) -> Response:
+    return json_response(state.demo_tour().advance())

@@ -1,4 +1,4 @@
-"""Status, settings, models, the lock and the logs."""
+"""Routes for status, settings, models, the lock and the logs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -49,9 +49,9 @@ def status(memory: MemoryDep) -> Response:
 
 
 @router.get("/revision", response_model=MemoryRevision)
-def revision(context: StateDep) -> Response:
-    """It is cheap, and grows whenever any process changes a chunk, a fact or a chat."""
-    return json_response(MemoryRevision(context.memory.revision(), context.clock.now(), context.is_example))
+def revision(state: StateDep) -> Response:
+    """Return a number that is cheap to poll, and grows whenever any process changes a chunk, a fact or a chat."""
+    return json_response(MemoryRevision(state.memory.revision(), state.clock.now(), state.is_example))
 
 
 @router.get("/config", response_model=dict[str, str])
@@ -60,14 +60,14 @@ def settings(memory: MemoryDep) -> Response:
 
 
 @router.put("/config/{name}", response_model=str)
-def set_setting(memory: MemoryDep, name: str, given: SettingValueBody) -> Response:
-    """`null` goes back to the default. Returns what now holds."""
-    return json_response(memory.config.set(name, given.value))
+def set_setting(memory: MemoryDep, name: str, body: SettingValueBody) -> Response:
+    """Set a setting, or with `null` restore its default, and return the new value."""
+    return json_response(memory.config.set(name, body.value))
 
 
 @router.get("/models", response_model=ModelList)
 def models(memory: MemoryDep) -> Response:
-    """This asks the chosen provider what it offers."""
+    """List the models. This asks the chosen provider which models it offers."""
     return json_response(memory.models())
 
 
@@ -78,42 +78,42 @@ def check_model(memory: MemoryDep) -> Response:
 
 @router.get("/keys", response_model=list[ProviderKeyStatus])
 def provider_keys(memory: MemoryDep) -> Response:
-    """Where each provider's key comes from. The keys themselves are never given."""
+    """List where each provider's key comes from. The keys themselves are never returned."""
     return json_response(memory.provider_keys.list())
 
 
 @router.put("/keys/{provider}", response_model=ProviderKeyStatus)
-def set_provider_key(context: NonDemoStateDep, provider: str, given: ApiKeyBody) -> Response:
-    """Keep it in the system's keychain."""
-    return json_response(context.memory.provider_keys.set(provider, given.key))
+def set_provider_key(state: NonDemoStateDep, provider: str, body: ApiKeyBody) -> Response:
+    """Keep a provider's key in the system's keychain."""
+    return json_response(state.memory.provider_keys.set(provider, body.key))
 
 
 @router.delete("/keys/{provider}", response_model=ProviderKeyStatus)
-def remove_provider_key(context: NonDemoStateDep, provider: str) -> Response:
-    return json_response(context.memory.provider_keys.remove(provider))
+def remove_provider_key(state: NonDemoStateDep, provider: str) -> Response:
+    return json_response(state.memory.provider_keys.remove(provider))
 
 
 @router.post("/lock", response_model=MemoryStatus)
-def lock(context: NonDemoStateDep, how: LockBody) -> Response:
+def lock(state: NonDemoStateDep, body: LockBody) -> Response:
     """Keep the key under a passphrase, or in the system's keychain.
 
-    `current` is the passphrase or the recovery key of the lock that holds now. For the keychain, a recovery key is
-    made and returned unless one is given.
+    `current` is the passphrase or the recovery key of the current lock. For the keychain, a recovery key is
+    made and returned unless the body has one.
     """
-    context.memory.locking.verify(how.current)
-    return json_response(context.memory.lock(how.passphrase, keychain=how.keychain, recovery_key=how.recovery_key))
+    state.memory.locking.verify(body.current)
+    return json_response(state.memory.lock(body.passphrase, keychain=body.keychain, recovery_key=body.recovery_key))
 
 
 @router.delete("/lock", response_model=MemoryStatus)
-def unlock(memory: MemoryDep, given: UnlockBody | None = None) -> Response:
+def unlock(memory: MemoryDep, body: UnlockBody | None = None) -> Response:
     """Keep the key in a plain file again. `current` is the lock's passphrase or recovery key."""
-    memory.locking._verify_removal(given.current if given else None)
+    memory.locking._verify_removal(body.current if body else None)
     return json_response(memory.unlock())
 
 
 @router.get("/lock/offer", response_model=LockOffer)
 def lock_offer(memory: MemoryDep) -> Response:
-    """The lock to propose to the user, if any. It changes nothing."""
+    """Return the lock to propose to the user, if any. This changes nothing."""
     return json_response(memory.locking.offer())
 
 
@@ -125,17 +125,17 @@ def decline_lock_offer(memory: MemoryDep) -> Response:
 
 @router.get("/lock/recovery-key", response_model=str)
 def new_recovery_key(memory: MemoryDep) -> Response:
-    """A new one to show to the user. It opens nothing until it is posted to `/lock`."""
+    """Return a new recovery key to show to the user. It opens nothing until it is posted to `/lock`."""
     return json_response(memory.locking.new_recovery_key())
 
 
 @router.get("/outbound", response_model=list[OutboundLogEntry])
 def outbound(memory: MemoryDep, limit: LimitQuery = 200) -> Response:
-    """The latest requests that left this machine, oldest first."""
+    """List the latest requests that left this machine, oldest first."""
     return json_response(memory.outbound()[-limit:])
 
 
 @router.get("/reads", response_model=list[AssistantReadLogEntry])
 def reads(memory: MemoryDep, limit: LimitQuery = 200) -> Response:
-    """What assistants have read, newest first."""
+    """List what assistants have read, newest first."""
     return json_response(memory.reads(limit))
