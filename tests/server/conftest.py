@@ -89,8 +89,8 @@ def page(browser, server):
         for scheme, only in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
             page.emulate_media(color_scheme=scheme)
             found = page.evaluate(VIOLATIONS, only)
-            serious = [one for one in found if one["impact"] in ("serious", "critical")]
-            assert [(scheme, one["id"], one["nodes"][0]["html"]) for one in serious] == []
+            serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+            assert [(scheme, fault["id"], fault["nodes"][0]["html"]) for fault in serious] == []
         assert page.evaluate("[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= e.clientWidth)")
 
     page.audit, page.allowed = audit, []

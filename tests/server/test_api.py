@@ -94,7 +94,7 @@ def test_the_revision_grows_with_each_kind_of_change(api, keyword_memory):
 
 
 @pytest.mark.parametrize(
-    ("method", "route", "body", "status", "told"),
+    ("method", "route", "body", "status", "expected"),
     [
         ("GET", "/show/chunk_9", None, 404, "no chunk_9"),
         ("GET", "/search?q=a&limit=many", None, 400, "limit"),
@@ -106,9 +106,9 @@ def test_the_revision_grows_with_each_kind_of_change(api, keyword_memory):
         ("POST", "/lock", {"passphrase": ["made-up secret"]}, 400, "passphrase"),
     ],
 )
-def test_a_mistake_is_a_message_that_names_it(api, method, route, body, status, told):
+def test_a_mistake_is_a_message_that_names_it(api, method, route, body, status, expected):
     reply = api.request(method, route, json=body)
-    assert reply.status_code == status and told in reply.json()["error"] and "made-up" not in reply.text
+    assert reply.status_code == status and expected in reply.json()["error"] and "made-up" not in reply.text
 
 
 def test_the_example_is_kept_apart_from_the_users_memory(api, keyword_memory, model_folder):
@@ -119,7 +119,7 @@ def test_the_example_is_kept_apart_from_the_users_memory(api, keyword_memory, mo
         assert refused.status_code == 409 and "Leave it first" in refused.text
 
 
-def test_every_route_wants_the_token(api, server):
+def test_every_route_requires_the_token(api, server):
     described = api.get("/openapi.json").json()["paths"]
     routes = [("get", "/api/openapi.json"), ("post", "/api/login-code")]
     routes += [(method, path) for path, methods in described.items() for method in methods]

@@ -21,10 +21,10 @@ def test_the_first_run_leads_from_a_dropped_file_to_a_cited_answer(page):
     expect(page).to_have_url("/welcome")
     page.audit()
     dropped = page.evaluate_handle(
-        """() => { const given = new DataTransfer();
-        given.items.add(new File(["# Boat\\n\\nThe mooring costs 90 euros."], "boat.md", {lastModified: 17e11}));
-        given.items.add(new File(["03/04/2025, 09:00 - Ana: Hello"], "WhatsApp Chat with Ana.txt"));
-        return given }"""
+        """() => { const transfer = new DataTransfer();
+        transfer.items.add(new File(["# Boat\\n\\nThe mooring costs 90 euros."], "boat.md", {lastModified: 17e11}));
+        transfer.items.add(new File(["03/04/2025, 09:00 - Ana: Hello"], "WhatsApp Chat with Ana.txt"));
+        return transfer }"""
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     button(page, "The day comes first").click()
@@ -101,7 +101,7 @@ def test_chats_are_renamed_and_forgotten_and_an_incognito_one_is_not_kept(page, 
     assert keyword_memory.chats() == []
 
 
-def test_what_only_the_page_holds_follows_corrections_and_erasures(page, keyword_memory):
+def test_an_unstored_answer_follows_corrections_and_erasures(page, keyword_memory):
     page.allowed.append("404")
     page.goto("/facts")
     page.get_by_label("Something to remember").fill("I live in Oslo.")
@@ -253,13 +253,13 @@ def test_the_policy_would_stop_a_script_or_a_remote_image_that_did_get_in(page, 
 
 
 @pytest.mark.parametrize(
-    ("view", "told"),
+    ("view", "expected"),
     [("/search", "Your memory is empty"), ("/facts", "No facts yet"), ("/chats/chat_9", "not here"), ("/x", "no such")],
 )
-def test_a_view_with_nothing_to_show_says_so(page, view, told):
+def test_a_view_with_nothing_to_show_says_so(page, view, expected):
     page.allowed.append("404")
     page.goto(view)
-    expect(page.get_by_text(told)).to_be_visible()
+    expect(page.get_by_text(expected)).to_be_visible()
 
 
 def test_a_browser_is_told_when_it_is_logged_out_or_the_server_is_gone(page, server):
@@ -279,8 +279,8 @@ def test_all_the_script_is_under_150_kb_compressed(browser):
 
 def test_sure_unsure_and_unknown_answers_each_look_different(page, keyword_memory, model_folder):
     keyword_memory.config.set("embedder.model", None)
-    said = {"2025-01-08": "The rent is €780 a month.", "2025-10-21": "I am sorry, but from December it will be €815."}
-    keyword_memory.add([{"text": text, "time": time, "author": "Marta"} for time, text in said.items()])
+    texts = {"2025-01-08": "The rent is €780 a month.", "2025-10-21": "I am sorry, but from December it will be €815."}
+    keyword_memory.add([{"text": text, "time": time, "author": "Marta"} for time, text in texts.items()])
     page.goto("/")
     ask(page, "How much is the rent?")
     expect(page.locator(".verdict.is-sure")).to_have_text("Sure €815")

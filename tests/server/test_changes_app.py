@@ -26,12 +26,12 @@ def nothing_to_find(page):
 
 @pytest.fixture
 def add_change(keyword_memory):
-    """Each side is a passage and the value in it. Returns the id of the later chunk."""
+    """Each side is a passage and the value in it. Return the id of the later chunk."""
 
     def add_change(topic, old, new, time, *, probability=0.9, has_ended=False, author="Ana", app="Signal"):
         numbers = []
-        for (text, _), said in ((old, "2025-01-08"), (new, time)):
-            keyword_memory.add({"text": text, "time": said, "author": author, "app": app})
+        for (text, _), day in ((old, "2025-01-08"), (new, time)):
+            keyword_memory.add({"text": text, "time": day, "author": author, "app": app})
             with keyword_memory._context.database.read() as tx:
                 numbers.append(tx.value("SELECT max(id) FROM chunks"))
         change = PassageChange(*numbers, span(*old), span(*new), span(old[0], topic), has_ended, probability)
@@ -224,7 +224,7 @@ def test_the_inbox_asks_whether_a_fact_has_changed(page, keyword_memory, two_dou
 
 
 def test_a_statement_shows_what_it_may_have_changed_until_that_is_settled(page, api, keyword_memory, two_doubts):
-    boat, varnish = (next(f for f in api.get("/facts").json() if f["value"] == one) for one in ("blue", "varnish"))
+    boat, varnish = (next(f for f in api.get("/facts").json() if f["value"] == value) for value in ("blue", "varnish"))
     observation = varnish["id"].replace("fact", "observation")
     verdict = {"observation": observation, "fact": varnish, "retired": [], "doubted": [boat]}
     page.route("**/api/facts", lambda route: route.fulfill(json=[verdict]))

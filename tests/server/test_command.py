@@ -29,7 +29,7 @@ def get(ready, route):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, None])
-def test_it_prints_one_line_is_found_by_others_and_ends_cleanly(home, ending):
+def test_serve_prints_one_line_is_found_by_others_and_ends_cleanly(home, ending):
     with started("serve", "--port", "0", "--until-input-closes") as (process, ready):
         assert get(ready, "/status")["home"] == str(home) and vars(find_running_server(home)) == ready
         assert (home / "server.json").stat().st_mode & 0o077 == 0
@@ -37,7 +37,7 @@ def test_it_prints_one_line_is_found_by_others_and_ends_cleanly(home, ending):
         assert (process.wait(60), process.stdout.read(), find_running_server(home)) == (0, "", None)
 
 
-def test_ctrl_c_in_an_import_is_told_to_its_client_and_prints_no_traceback(write, capfd, keyword_memory):
+def test_ctrl_c_in_an_import_is_reported_to_its_client_and_prints_no_traceback(write, capfd, keyword_memory):
     path = write("long.txt", "".join(f"Paragraph {number}. {'Words. ' * 80}\n\n" for number in range(20_000)))
     with started("serve", "--port", "0") as (process, ready), httpx.Client(trust_env=False, timeout=60) as client:
         bearer = {"Authorization": f"Bearer {ready['token']}"}

@@ -42,6 +42,6 @@ def test_schemathesis_finds_no_server_error(described, server, tmp_path):
                 case.path_parameters["id"] = known
             reply = case.call(server.address.url, headers={"Authorization": f"Bearer {server.address.token}"})
             case.validate_response(reply, checks=[not_a_server_error])
-            assert "unexpected reason" not in reply.text  # How a stream tells of the same.
+            assert "unexpected reason" not in reply.text  # A stream reports a server error this way.
 
         check()

@@ -20,9 +20,9 @@ def service(monkeypatch, missing):
         yield service
 
 
-@pytest.mark.parametrize("held", ["passphrase", "keychain"])
-def test_no_request_changes_a_lock_without_its_secret(api, keyword_memory, home, service, monkeypatch, held):
-    locked = api.post("/lock", json={"passphrase": PHRASE} if held == "passphrase" else {"keychain": True}).json()
+@pytest.mark.parametrize("key_mode", ["passphrase", "keychain"])
+def test_no_request_changes_a_lock_without_its_secret(api, keyword_memory, home, service, monkeypatch, key_mode):
+    locked = api.post("/lock", json={"passphrase": PHRASE} if key_mode == "passphrase" else {"keychain": True}).json()
     secret, before = locked["recovery_key"] or PHRASE, (home / "key").read_bytes()
     monkeypatch.setenv("STILLTRUE_PASSPHRASE", secret)  # As for the server behind the desktop's window.
     assert api.delete("/lock").status_code == 400

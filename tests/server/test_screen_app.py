@@ -22,8 +22,8 @@ CHAT = 2, "slack", f"Ana {HOSTILE}", "The ferry leaves at ten"
 
 
 @pytest.fixture
-def sit(keyword_memory, page):
-    """Returns a sitting that starts then. The memory's own clock stands at noon on 9 March."""
+def start_recording(keyword_memory, page):
+    """Return a function that starts a recording session at a given time. The memory's clock is at noon on 9 March."""
     page.allowed.append("blob:")
     return lambda start, size=(1000, 600): Sitting(keyword_memory, datetime.fromisoformat(start).astimezone(), size)
 
@@ -46,7 +46,7 @@ def test_recording_is_off_at_first_and_a_start_that_fails_names_the_fix(page):
     page.audit()
 
 
-def test_the_switch_records_a_real_display_and_every_view_tells_the_state(
+def test_the_controls_record_a_real_display_and_every_view_shows_the_state(
     page, server, keyword_memory, tmp_path_factory, monkeypatch, missing
 ):
     if not all(map(shutil.which, ("Xvfb", "openbox"))):
@@ -81,26 +81,26 @@ def test_a_recorder_that_rests_fails_or_is_missing_is_not_shown_as_recording(pag
     page.route("**/api/screen", lambda route: route.fulfill(json=state))
     state["gaps"] = [{"start": "2026-03-09T08:00:00Z", "end": "2026-03-09T08:20:00Z", "reason": "It was asleep."}]
     indicator(page).click()
-    for doing, notes, told in (
+    for doing, notes, expected in (
         ("idle", [], "Recording is on, and resting"),
         ("failing", ["The display is gone."], "Recording is failing"),
         (None, ["Run `stilltrue capture`."], "On, but nothing is recording"),
     ):
         state |= {"doing": doing, "notes": notes}
-        expect(indicator(page)).to_have_text(told)
+        expect(indicator(page)).to_have_text(expected)
     expect(page.locator(".note code")).to_have_text("stilltrue capture")
     expect(page.locator(".gaps")).to_contain_text("It was asleep.08:00 to 08:20")
     page.set_viewport_size(PHONE)
     page.audit()
 
 
-def test_the_example_tells_of_the_users_own_recording_and_has_no_switch(page, api, model_folder):
-    def own(route):
+def test_the_example_shows_the_users_own_recording_and_has_no_controls(page, api, model_folder):
+    def fake_status(route):
         is_of_example = "x-stilltrue-example" in route.request.headers
         route.fulfill(json=state | ({} if is_of_example else {"state": "on", "doing": "recording"}))
 
     state = api.get("/screen").json()
-    page.route("**/api/screen", own)
+    page.route("**/api/screen", fake_status)
     button(page, "Open the made-up example").click()
     expect(indicator(page)).to_have_text("Your own memory: recording")
     indicator(page).click()
@@ -108,11 +108,11 @@ def test_the_example_tells_of_the_users_own_recording_and_has_no_switch(page, ap
     expect(button(page, "Stop")).to_have_count(0)
 
 
-def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_memory, sit):
-    morning = sit("2026-03-09T11:40")
+def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_memory, start_recording):
+    morning = start_recording("2026-03-09T11:40")
     morning.desktop.show(*EDITOR)
     morning.wait(20)
-    later = sit("2026-03-09T11:50")
+    later = start_recording("2026-03-09T11:50")
     later.desktop.show(*CHAT)
     later.wait(20)
     page.get_by_role("link", name="Screen", exact=True).click()
@@ -150,12 +150,12 @@ def test_the_timeline_scrubs_a_day_and_loses_what_is_forgotten(page, keyword_mem
     expect(page.get_by_role("link", name="berth seven")).to_be_visible()
 
 
-def test_a_hit_opens_at_its_boxed_words_and_leads_to_its_moment_and_monitor(page, keyword_memory, sit):
-    sitting = sit("2026-03-08T09:00", (1920, 1080))
-    sitting.desktop.monitors["side"] = ScreenRect(1920, 0, 800, 600)
-    sitting.desktop.show(*CHAT, (1920, 0, 800, 600))
-    sitting.desktop.show(*EDITOR, (1300, 800, 600, 200))
-    sitting.wait()
+def test_a_hit_opens_at_its_boxed_words_and_leads_to_its_moment_and_monitor(page, keyword_memory, start_recording):
+    session = start_recording("2026-03-08T09:00", (1920, 1080))
+    session.desktop.monitors["side"] = ScreenRect(1920, 0, 800, 600)
+    session.desktop.show(*CHAT, (1920, 0, 800, 600))
+    session.desktop.show(*EDITOR, (1300, 800, 600, 200))
+    session.wait()
     page.set_viewport_size(PHONE)
     page.get_by_role("link", name="Search").click()
     page.get_by_label("Search your memory").fill("berth")
@@ -181,11 +181,11 @@ def test_a_hit_opens_at_its_boxed_words_and_leads_to_its_moment_and_monitor(page
     expect(page.locator(".picture")).to_have_count(0)
 
 
-def test_time_by_app_and_an_answer_about_it_lead_to_the_window(page, sit):
-    sitting = sit("2026-03-08T09:00")
+def test_time_by_app_and_an_answer_about_it_lead_to_the_window(page, start_recording):
+    session = start_recording("2026-03-08T09:00")
     for window, seconds in ((EDITOR, 64), (CHAT, 10)):
-        sitting.desktop.show(*window)
-        sitting.wait(seconds)
+        session.desktop.show(*window)
+        session.wait(seconds)
     page.goto("/screen/time")
     expect(page.locator(".apps summary")).to_have_text(["VS Code1 min", re.compile(r"Slack\d+ s")])
     expect(page.get_by_role("button", name="1 min Sun 8", pressed=True)).to_be_visible()
@@ -205,13 +205,13 @@ def test_exclusions_and_limits_are_set_and_a_wrong_one_is_explained(page, keywor
     page.allowed.append("400")
     page.goto("/screen/exclusions")
     page.get_by_label("Exclude by").select_option("site")
-    for pattern, where, told in (
+    for pattern, where, expected in (
         ("my bank", ".failure", "no site"),
         ("https://Bank.example/", ".rows", "bank.example"),
     ):
         page.get_by_label("What to exclude").fill(pattern)
         page.keyboard.press("Enter")
-        expect(page.locator(where)).to_contain_text(told)
+        expect(page.locator(where)).to_contain_text(expected)
     page.audit()
     button(page, "Remove bank.example").click()
     expect(page.locator(".rows li")).to_have_count(0)

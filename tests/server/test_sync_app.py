@@ -49,7 +49,7 @@ def test_the_app_asks_before_it_starts_a_new_remote(page, tmp_path):
 
 
 def test_the_example_does_not_sync_and_a_folder_needs_its_whole_path(api, tmp_path):
-    given = {"remote": str(tmp_path / "remote"), "passphrase": PASSPHRASE}
-    assert "made up" in api.post("/sync", json=given, headers={"x-stilltrue-example": "1"}).json()["error"]
-    assert "whole path" in api.post("/sync", json=given | {"remote": "remote"}).json()["error"]
+    body = {"remote": str(tmp_path / "remote"), "passphrase": PASSPHRASE}
+    assert "made up" in api.post("/sync", json=body, headers={"x-stilltrue-example": "1"}).json()["error"]
+    assert "whole path" in api.post("/sync", json=body | {"remote": "remote"}).json()["error"]
     assert api.get("/sync").json() is None and not (tmp_path / "remote").exists()

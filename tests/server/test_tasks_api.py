@@ -17,9 +17,9 @@ def folder(tmp_path):
 
 @pytest.fixture
 def do(api, cast, folder):
-    """Opens the stream of a task that wants to write a file."""
+    """Open the stream of a task that wants to write a file."""
     cast(act=[WRITING, "Done."])
-    return lambda **given: api.stream("POST", "/do", json={"task": "Do it.", "workspace": str(folder)} | given)
+    return lambda **body: api.stream("POST", "/do", json={"task": "Do it.", "workspace": str(folder)} | body)
 
 
 def events(reply):
@@ -30,32 +30,32 @@ def events(reply):
             yield name, json.loads(line.removeprefix("data: "))
 
 
-def first(told, wanted):
-    return next(value for name, value in told if name == wanted)
+def first(received, wanted):
+    return next(value for name, value in received if name == wanted)
 
 
-def test_unattended_means_no(do, folder):
+def test_an_unattended_task_is_refused_what_needs_approval(do, folder):
     with do() as reply:
-        told = dict(events(reply))
-    assert "approval" not in told and list(folder.iterdir()) == []
-    assert [one["decision"] for one in told["task"]["actions"]] == ["unasked"]
-    assert told["task"]["notes"][0].startswith("Not done: write_file a.txt")
+        received = dict(events(reply))
+    assert "approval" not in received and list(folder.iterdir()) == []
+    assert [action["decision"] for action in received["task"]["actions"]] == ["unasked"]
+    assert received["task"]["notes"][0].startswith("Not done: write_file a.txt")
 
 
 def test_an_approval_is_answered_once_and_can_be_revoked_and_undone(do, api, folder):
     with do(attended=True) as reply:
-        approval = first(told := events(reply), "approval")
+        approval = first(received := events(reply), "approval")
         assert "+one" in approval["detail"] and list(folder.iterdir()) == []
-        answers = [api.post(f"/approvals/{approval['id']}", json={"answer": one}) for one in ("yes", "chat", "no")]
-        task = first(told, "task")
-    assert [one.status_code for one in answers] == [400, 200, 404]
+        answers = [api.post(f"/approvals/{approval['id']}", json={"answer": word}) for word in ("yes", "chat", "no")]
+        task = first(received, "task")
+    assert [answer.status_code for answer in answers] == [400, 200, 404]
     assert (folder / "a.txt").read_text() == "one\n" and task["rules"][0]["tool"] == "write_file"
     assert api.post(f"/tasks/{task['id']}/revoke").json()["rules"] == []
     assert api.post(f"/tasks/{task['id']}/undo", json={"path": "b.txt"}).status_code == 409
     assert api.post(f"/tasks/{task['id']}/undo").json()["files"][0]["is_undone"] and list(folder.iterdir()) == []
 
 
-def test_hanging_up_stops_the_task_and_closes_its_question(do, api, folder):
+def test_disconnecting_stops_the_task_and_closes_its_approval(do, api, folder):
     with do(attended=True) as reply:
         approval = first(events(reply), "approval")
     deadline = time.monotonic() + 30

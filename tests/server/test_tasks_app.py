@@ -100,7 +100,7 @@ def test_orchestra_researches_writes_runs_and_reviews(page, keyword_memory, cast
     assert [one.decision for one in task.actions if one.part == "b"] == ["once", "chat", "once", "allowed"]
 
 
-def test_no_is_no_and_a_stray_key_or_click_is_no_yes(page, cast, folder, site):
+def test_a_refusal_holds_and_a_stray_key_or_click_does_not_approve(page, cast, folder, site):
     content = "".join(f"{number} {HOSTILE}{'x' * 200}\n" for number in range(40))
     cast(act=[calling("write_file", path="a.txt", content=content), f"I wrote it all. {HOSTILE} ![x]({site.url})"])
     page.set_viewport_size(PHONE)

@@ -71,7 +71,7 @@ def keyword_memory(home, clock):
 
 
 @pytest.fixture(autouse=True)
-def world(keyword_memory):
+def services(keyword_memory):
     with World() as service:
         for name, path in {"nominatim": "", "overpass": "/overpass", "gov_uk": "", "state": "/state"}.items():
             keyword_memory.config.set(f"trip.{name}_url", service.url + path)
@@ -102,7 +102,7 @@ def ask(page, question):
 
 
 @pytest.mark.parametrize("size", [{"width": 1280, "height": 720}, PHONE], ids=["desk", "phone"])
-def test_the_story_strikes_the_old_rule_through_and_the_next_answer_rests_on_the_new(page, model_folder, size):
+def test_the_tour_strikes_the_old_rule_through_and_the_next_answer_rests_on_the_new(page, model_folder, size):
     page.set_viewport_size(size)
     page.goto("/welcome")
     button(page, "Try it on a made-up example").click()
@@ -143,7 +143,7 @@ def test_the_story_strikes_the_old_rule_through_and_the_next_answer_rests_on_the
     expect(page.get_by_role("dialog").locator(".history del")).to_contain_text("without a visa")
 
 
-def test_an_ambiguous_name_is_picked_and_the_advice_is_quoted_and_followed(page, keyword_memory, world, clock):
+def test_an_ambiguous_name_is_picked_and_the_advice_is_quoted_and_followed(page, keyword_memory, services, clock):
     keyword_memory.remember("I have a British passport.")
     page.goto("/trips")
     expect(page.get_by_text("No trips yet")).to_be_visible()
@@ -152,7 +152,7 @@ def test_an_ambiguous_name_is_picked_and_the_advice_is_quoted_and_followed(page,
     page.keyboard.press("Enter")
     expect(page.get_by_role("group", name="Which one?").get_by_role("button")).to_have_count(2)
     page.audit()
-    assert world.asked("/overpass") == []
+    assert services.asked("/overpass") == []
     button(page, "Kyoto, Japan").click()
     page.get_by_label("First day").fill("2026-04-14")
     page.audit()
@@ -162,16 +162,16 @@ def test_an_ambiguous_name_is_picked_and_the_advice_is_quoted_and_followed(page,
 
     tab(page, "Advice").click()
     expect(page.locator(".advice summary")).to_have_count(31)
-    expect(page.locator(".official blockquote")).to_have_text([world.visa])
+    expect(page.locator(".official blockquote")).to_have_text([services.visa])
     expect(page.locator(".official")).to_contain_text("Published 1 Feb 2026")
     expect(page.get_by_role("link", name="gov.uk")).to_have_attribute("href", re.compile("japan/entry-requirements$"))
     clock.set_time("2026-03-09T18:00")
-    world.visa = "You need an e-visa."
+    services.visa = "You need an e-visa."
     button(page, "Refresh").click()
     expect(page.get_by_role("dialog")).to_contain_text("1 changed")
     page.audit()
     page.keyboard.press("Escape")
-    expect(page.locator(".official blockquote")).to_have_text([world.visa, "You do not need a visa."])
+    expect(page.locator(".official blockquote")).to_have_text([services.visa, "You do not need a visa."])
     expect(page.locator(".official del")).to_have_text("You do not need a visa.")
     page.audit()
     page.get_by_role("link", name="Facts").click()
@@ -236,16 +236,16 @@ def test_the_map_follows_the_day_that_is_read_until_it_is_moved(page, keyword_me
         expect(pin(page, one.name)).to_be_focused()
 
 
-def test_tiles_are_fetched_only_once_chosen_and_only_those_in_view(page, keyword_memory, trip, world):
+def test_tiles_are_fetched_only_once_chosen_and_only_those_in_view(page, keyword_memory, trip, services):
     page.allowed += ["blob:", "409"]
     page.goto(f"/trips/{trip.id}")
     expect(page.locator(".leaflet-control-scale")).to_contain_text("m")
     button(page, "Show streets…").click()
     expect(page.get_by_role("dialog")).to_contain_text("It sees your IP address")
     page.get_by_label("Fetch them from").select_option("Another tile server")
-    page.get_by_label("Its address").fill(world.url + "/tiles/{z}/{x}/{y}.png")
+    page.get_by_label("Its address").fill(services.url + "/tiles/{z}/{x}/{y}.png")
     page.audit()
-    assert world.requests == []
+    assert services.requests == []
     button(page, "Show streets").click()
     tiles = page.locator(".map-tiles img")
     expect(tiles.first).to_be_visible()
@@ -253,9 +253,9 @@ def test_tiles_are_fetched_only_once_chosen_and_only_those_in_view(page, keyword
     for tile in tiles.all():
         expect(tile).to_be_in_viewport()
         expect(tile).to_have_js_property("naturalWidth", 256)
-    assert len(world.asked("/tiles")) == tiles.count()
+    assert len(services.asked("/tiles")) == tiles.count()
 
-    world.faults, unanswered = [Reply(503)] * 50, set()
+    services.faults, unanswered = [Reply(503)] * 50, set()
     page.on("request", lambda request: "/api/tiles/" in request.url and unanswered.add(request))
     page.on("response", lambda response: unanswered.discard(response.request))
     page.on("requestfailed", lambda request: unanswered.discard(request))
@@ -270,18 +270,18 @@ def test_tiles_are_fetched_only_once_chosen_and_only_those_in_view(page, keyword
     expect(page.locator(".map-tiles, .failure")).to_have_count(0)
 
 
-def test_a_trip_from_a_file_is_changed_extended_exported_and_erased(page, keyword_memory, world):
+def test_a_trip_from_a_file_is_changed_extended_exported_and_erased(page, keyword_memory, services):
     page.allowed += ["blob:", "404", "409"]
     page.goto("/trips")
     button(page, "New trip").click()
     page.get_by_label("Where to?").fill("Kyoto")
     page.get_by_text("Read a saved reply instead").click()
-    for content, told in ((b"{", "not JSON"), (places(), "new, as of 8 Mar 2026")):
+    for content, expected in ((b"{", "not JSON"), (places(), "new, as of 8 Mar 2026")):
         page.get_by_label("A reply of Overpass").set_input_files(
             {"name": "kyoto.json", "mimeType": "application/json", "buffer": content}
         )
         button(page, "Read it").click()
-        expect(page.get_by_role("dialog")).to_contain_text(told)
+        expect(page.get_by_role("dialog")).to_contain_text(expected)
     page.get_by_label("Days", exact=True).fill("1")
     page.get_by_label("Name of the trip").fill("Spring")
     page.get_by_text("A base, must-sees").click()
@@ -320,7 +320,7 @@ def test_a_trip_from_a_file_is_changed_extended_exported_and_erased(page, keywor
     page.audit()
     page.goto("/trips/trip_1")
     expect(page.get_by_text("This trip is not here")).to_be_visible()
-    assert world.requests == []
+    assert services.requests == []
 
 
 def test_an_official_page_is_watched_and_a_model_refines_the_plan(page, keyword_memory, trip, site, cast):
