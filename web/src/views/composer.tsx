@@ -1,13 +1,13 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Icon } from "../parts/icons";
+import { Icon } from "../components/icons";
 
 interface Props {
   placeholder: string;
   wantsFocus?: boolean;
   onAsk: (question: string) => void;
   onStop?: () => void;
-  /** Options, under the field. */
+  /** Options that are shown under the field. */
   children?: ComponentChildren;
 }
 

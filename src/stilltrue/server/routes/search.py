@@ -1,7 +1,7 @@
-"""Searching, the timeline, and opening a citation."""
+"""Routes that search, count activity and open a citation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
@@ -14,8 +14,8 @@ from stilltrue.server.context import MemoryDep
 from stilltrue.server.responses import json_response
 
 router = APIRouter(tags=["Recall"])
-# Searches have threads of their own, so that writers who wait for an import never take them all. More of them than
-# cores would only take turns.
+# Searches have threads of their own, so that writers waiting for an import cannot use up every thread. More
+# threads than cores would gain nothing.
 _SEARCHES = CapacityLimiter((os.cpu_count() or 1) + 1)
 
 
@@ -24,7 +24,14 @@ class HighlightedHit(SearchHit):
     highlights: list[tuple[int, int]]
 
 
-@router.get("/search", response_model=SearchResult)
+@dataclass(frozen=True)
+class HighlightedSearchResult(SearchResult):
+    """The result of a search with `highlight`."""
+
+    hits: list[HighlightedHit]  # type: ignore[assignment]
+
+
+@router.get("/search", response_model=SearchResult | HighlightedSearchResult)
 async def search(
     memory: MemoryDep,
     q: str = "",
@@ -39,15 +46,15 @@ async def search(
 ) -> Response:
     """Find chunks by keyword and meaning. With filters and no words, list them, newest first."""
 
-    def searching() -> Response:
+    def run_search() -> Response:
         result = memory.search(q, limit, since, until, app, author=author, source=source, scope=scope)
         if not highlight:
             return json_response(result)
         words = q.replace(result.range.phrase, " ") if result.range else q
         hits = [HighlightedHit(**vars(hit), highlights=highlight_spans(words, hit.text)) for hit in result.hits]
-        return json_response(vars(result) | {"hits": hits})
+        return json_response(replace(result, hits=[*hits]))
 
-    return await to_thread.run_sync(searching, limiter=_SEARCHES)
+    return await to_thread.run_sync(run_search, limiter=_SEARCHES)
 
 
 @router.get("/activity", response_model=ActivityHistogram)

@@ -1,14 +1,24 @@
-/** What a task's events add up to. */
+/** Folds a task's events into the state that the page shows. */
 
-import type { Action, Approval, Part, TaskEvent } from "./types";
+import type { StreamEvent } from "../../api";
+import type { ApprovalRequest, SubtaskResult, TaskAction, TaskStream } from "../../types";
 
-export interface Progress {
-  actions: Action[];
-  parts: Part[];
+export type TaskEvent = StreamEvent<TaskStream, "task">;
+
+/** A part of an Orchestra task. Only a part of a running task can be waiting or working, or has `after`. */
+export interface Subtask extends Omit<SubtaskResult, "status"> {
+  status: SubtaskResult["status"] | "waiting" | "working";
+  /** The ids of the parts that must finish first. */
+  after?: string[];
+}
+
+export interface TaskProgress {
+  actions: TaskAction[];
+  parts: Subtask[];
   tokens: number;
-  /** What the conductor is at. */
+  /** What Orchestra's conductor is doing. */
   stage?: "planning" | "merging";
-  approval?: Approval;
+  approval?: ApprovalRequest;
 }
 
 const VERBS = {
@@ -19,23 +29,23 @@ const VERBS = {
   remember: "remember this",
 };
 
-export function asking({ parts }: Pick<Progress, "parts">, { part, effect }: Approval) {
-  return `The ${parts.find((one) => one.id === part)?.role ?? "agent"} wants to ${VERBS[effect]}`;
+export function describeApproval({ parts }: Pick<TaskProgress, "parts">, { part, effect }: ApprovalRequest) {
+  return `The ${parts.find((other) => other.id === part)?.role ?? "agent"} wants to ${VERBS[effect]}`;
 }
 
-export function changeBy(event: TaskEvent, { actions, parts, tokens }: Progress): Partial<Progress> {
-  const withPart = (id: string, change: Partial<Part>) => ({
+export function applyEvent(event: TaskEvent, { actions, parts, tokens }: TaskProgress): Partial<TaskProgress> {
+  const withPart = (id: string, change: Partial<Subtask>) => ({
     parts: parts.map((part) => (part.id === id ? { ...part, ...change } : part)),
   });
+  // An approval request is the only event with no `type`.
+  if (!("type" in event)) return { approval: event };
   switch (event.type) {
-    case undefined:
-      return { approval: event };
     case "call":
       return { tokens: tokens + event.input_tokens + event.output_tokens };
     case "action": {
-      const place = actions.findIndex((one) => one.id === event.action.id);
-      // With no valid plan, one agent does it all, and only its first call tells that planning is over.
-      return { stage: undefined, actions: place < 0 ? [...actions, event.action] : actions.with(place, event.action) };
+      const index = actions.findIndex((other) => other.id === event.action.id);
+      // With no valid plan, one agent does the whole task, and only its first call shows that planning is over.
+      return { stage: undefined, actions: index < 0 ? [...actions, event.action] : actions.with(index, event.action) };
     }
     case "planning":
       return {
