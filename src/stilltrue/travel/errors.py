@@ -6,6 +6,9 @@ from stilltrue.errors import StilltrueError
 class TripExistsError(StilltrueError):
     """A new plan would replace days of the trip with the id `trip`. `conflict` is the message without its fix."""
 
+    code = "trip_exists"
+
     def __init__(self, conflict: str, trip: str) -> None:
-        super().__init__(f"{conflict} Give a new trip another name, or choose “replace” to plan those days again.")
+        fix = "Give a new trip another name, or choose “replace” to plan those days again."
+        super().__init__(f"{conflict} {fix}", conflict=conflict, trip=trip)
         self.conflict, self.trip = conflict, trip
