@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, split_headline, unique_sources
 from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import answer_text
@@ -59,7 +59,7 @@ def answer(asked: ContextualQuestion, answer_one: Callable[[ContextualQuestion],
     value = "; ".join(dict.fromkeys(values)) if is_sure and len(values) == len(drafts) else None
     whole = replace(
         answered[0],
-        text=join_paragraphs(escape_citations(value), *(draft.text.partition("\n\n")[2] for draft in drafts))
+        text=join_paragraphs(escape_citations(value), *(split_headline(draft.text)[1] for draft in drafts))
         if value
         else join_paragraphs(*sections),
         sources=sources,

@@ -1,16 +1,30 @@
 """An answer before it is stored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from stilltrue.answer.extractive.decide import AnswerDecision
 from stilltrue.answer.quotes.select_facts import SelectedFacts
-from stilltrue.ids import Id
-from stilltrue.results.answers import Certainty
+from stilltrue.ids import Id, cited_ids
+from stilltrue.results.answers import AnswerBlock, Certainty
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, CitedSource, TimeRange
 from stilltrue.store.chats import TurnStats
 
 MAX_FOLLOW_UP_RESULTS = 24
+
+
+class AnswerText(str):
+    """Text that knows its blocks. Combine it with `join_paragraphs`, since any string operation leaves plain prose."""
+
+    blocks: tuple[AnswerBlock, ...]
+
+    @classmethod
+    def from_blocks(cls, blocks: Iterable[AnswerBlock]) -> "AnswerText":
+        blocks = tuple(blocks)
+        text = cls("\n\n".join(block.text for block in blocks))
+        text.blocks = blocks
+        return text
 
 
 @dataclass
@@ -57,11 +71,19 @@ class AnswerDraft:
     def certainty(self) -> Certainty:
         return "unknown" if not self.has_answer else "sure" if self.is_sure else "unsure"
 
+    def final_text(self, noted: str) -> AnswerText:
+        """Return the text to show and store: what was `noted`, then the answer with its headline marked."""
+        blocks = blocks_of(self.text)
+        opens_with_verdict = not self.model and (self.value or self.certainty != "sure")
+        if opens_with_verdict and blocks and blocks[0].kind == "prose" and not cited_ids(blocks[0].text):
+            blocks[0] = replace(blocks[0], kind="headline")
+        return AnswerText.from_blocks([AnswerBlock("noted", noted), *blocks] if noted else blocks)
+
     def as_unsure(self, line: str) -> "AnswerDraft":
         """A sure answer becomes unsure, and opens with the line that says why in the place of its value."""
         if self.certainty != "sure":
             return self
-        body = self.text.partition("\n\n")[2] if self.value else self.text
+        body = split_headline(self.text)[1] if self.value else self.text
         return replace(self, text=join_paragraphs(line, body), is_sure=False, value=None)
 
 
@@ -71,8 +93,22 @@ def follow_up_results(shown: list[Id], others: list[Id]) -> list[tuple[Id, bool]
     ]
 
 
+def blocks_of(text: str) -> list[AnswerBlock]:
+    """Return the blocks of an `AnswerText`, or each paragraph of a plain string as prose."""
+    if isinstance(text, AnswerText):
+        return list(text.blocks)
+    return [AnswerBlock("prose", paragraph) for paragraph in text.split("\n\n")] if text else []
+
+
 def join_paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+    """Join the parts that are not empty with blank lines, keeping their blocks."""
+    return AnswerText.from_blocks(block for part in parts for block in blocks_of(part))
+
+
+def split_headline(text: str) -> tuple[str, str]:
+    """Return the first paragraph and the rest, keeping their blocks."""
+    blocks = blocks_of(text)
+    return AnswerText.from_blocks(blocks[:1]), AnswerText.from_blocks(blocks[1:])
 
 
 def unique_sources(*sources: CitedSource) -> list[CitedSource]:

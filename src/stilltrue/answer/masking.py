@@ -7,10 +7,11 @@ from functools import partial, wraps
 from typing import Any
 
 from stilltrue.answer.chat import history
-from stilltrue.answer.draft import AnswerDraft
+from stilltrue.answer.draft import AnswerDraft, AnswerText, blocks_of
 from stilltrue.context import Context
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.models.budget import CallBudget
+from stilltrue.results.answers import Answer, AnswerBlock, ChatMessage
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Database
@@ -30,7 +31,7 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
                 return result
             masker = SecretMasker()
             masker.collect_from_result(result, partial(load_secret_context, database))
-            return masker.mask_result(result)
+            return _with_aligned_blocks(masker.mask_result(result))
 
         return call
 
@@ -52,8 +53,33 @@ def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretM
 def mask_draft(context: Context, question: str, draft: AnswerDraft) -> AnswerDraft:
     """Before it is streamed or stored in the assistant's chat."""
     masker = build_masker(context, question, draft)
-    shown = {name: getattr(draft, name) for name in ("text", "value", "sources", "earlier", "related", "follow_ups")}
-    return replace(draft, **{name: masker.mask_result(value) for name, value in shown.items()})
+    names = ("value", "sources", "earlier", "related", "follow_ups")
+    blocks = _align_blocks(masker.mask_result(blocks_of(draft.text)), masker.mask(draft.text))
+    masked = {name: masker.mask_result(getattr(draft, name)) for name in names}
+    return replace(draft, text=AnswerText.from_blocks(blocks), **masked)
+
+
+def _with_aligned_blocks(result: Any) -> Any:
+    if isinstance(result, list):
+        return list(map(_with_aligned_blocks, result))
+    if isinstance(result, Answer | ChatMessage):
+        return replace(result, blocks=_align_blocks(result.blocks, result.text))
+    return result
+
+
+def _align_blocks(blocks: list[AnswerBlock], masked_text: str) -> list[AnswerBlock]:
+    """Cut the blocks afresh from the masked text, so that they show nothing that it hides.
+
+    A secret may be recognisable only from the paragraph before it. Masking keeps every line break.
+    """
+    lines, aligned = masked_text.split("\n"), []
+    for block in blocks:
+        length = block.text.count("\n") + 1
+        text, lines = "\n".join(lines[:length]), lines[length + 1 :]
+        if (block.quote or "") not in text:
+            block = AnswerBlock("prose", text)
+        aligned.append(replace(block, text=text, standing=block.standing if (block.standing or "") in text else None))
+    return aligned
 
 
 def is_about_a_secret(context: Context, question: str, draft: AnswerDraft) -> bool:
@@ -80,4 +106,4 @@ def mask_messages(context: Context, lines: list[ChatMessageRow], budget: CallBud
         masker.collect_from_result(message.sources, around, value)
         if message.sources:
             masker.collect_from_answer(question, value if has_more else None, [message.text])
-    return [line._replace(text=masker.mask(line.text)) for line in lines]
+    return [line._replace(text=masker.mask(line.text), blocks=()) for line in lines]

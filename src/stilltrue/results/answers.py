@@ -12,6 +12,7 @@ from stilltrue.results.search import CitedSource, TimeRange
 AnswerRoute = Literal["search", "mixed", "chat", "clarify"]
 Certainty = Literal["sure", "unsure", "unknown"]
 FactExtractionStatus = Literal["learnt", "nothing", "skipped", "failed"]
+BlockKind = Literal["prose", "headline", "noted", "quotation", "earlier"]
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,25 @@ EventCallback = Callable[[TraceEvent], None]
 
 
 @dataclass(frozen=True)
+class AnswerBlock:
+    """One paragraph of an answer. The blocks' texts, joined by blank lines, are the answer's text."""
+
+    kind: BlockKind
+    """`prose` is Markdown and the rest are plain text. A `headline` gives the value, or says why there is no sure one.
+    `noted` says what was learnt from the question. `earlier` names a value that the answer's value replaced."""
+    text: str
+    source: Id | None = None
+    """The source that a `quotation` or an `earlier` block cites."""
+    quote: str | None = None
+    """The quoted words of a `quotation`."""
+    standing: str | None = None
+    """The remark before a quotation, such as "No longer true", or an `earlier` block's text without its citation."""
+
+
+@dataclass(frozen=True)
 class Answer:
     text: str
+    blocks: list[AnswerBlock]
     found: bool
     sources: list[CitedSource]
     range: TimeRange | None
@@ -170,6 +188,8 @@ class ChatMessage:
     text: str
     time: datetime
     sources: list[CitedSource]
+    blocks: list[AnswerBlock]
+    """All prose for a message that was synced, imported, or stored by version 0.1.0."""
 
 
 @dataclass(frozen=True)

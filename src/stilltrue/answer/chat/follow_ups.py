@@ -26,6 +26,7 @@ from stilltrue.text.terms import content_terms, split_words
 
 RESULTS_PER_REPLY = 3
 _LONGEST = 120
+_REPLACED_STANDING = "Earlier, and since replaced"
 _NOUN = r"(?:one|thing|result|source|item|hit|match|answer|article|note|message|mail|email|page|link|quote|file|bit)"
 _FOUND = r"(?: (?:that )?you (?:\w+ )?(?:found|mentioned|showed(?: me)?|listed|gave(?: me)?|had|saw|cited|quoted))?"
 _NTH = rf"{'|'.join(ORDINALS)}|last|\d\d?(?:st|nd|rd|th)"
@@ -123,7 +124,10 @@ def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> 
     outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
     found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
     focus = [name for name in cited_ids(last.text) if name in found]
-    earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
+    replaced = [
+        block.source for block in last.blocks if block.kind == "earlier" or block.standing == _REPLACED_STANDING
+    ]
+    earlier = [source for source in replaced if source and source.kind == "chunk"]
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
 
@@ -201,7 +205,7 @@ def _no_result_message(pointer: ResultReference, found: dict[Id, bool], names: l
 
 
 def _as_earlier(piece: EvidenceItem) -> EvidenceItem:
-    return replace(piece, source=replace(piece.source, standing="Earlier, and since replaced", outdated=True))
+    return replace(piece, source=replace(piece.source, standing=_REPLACED_STANDING, outdated=True))
 
 
 def _without_blank_lines(piece: EvidenceItem) -> EvidenceItem:

@@ -1,6 +1,7 @@
 """The stored chats, as their owner lists, reads and names them."""
 
 from stilltrue.answer import evidence
+from stilltrue.answer.draft import blocks_of
 from stilltrue.answer.quotes import answer_text
 from stilltrue.clock import from_micros
 from stilltrue.context import Context
@@ -46,7 +47,8 @@ def to_chat_message(fact_reader: FactReader, line: ChatMessageRow, own_names: st
     known |= {chunk.id: answer_text.source_from_chunk(chunk, chunk.text) for chunk in stored.values()}
     known |= {piece.id: piece.source for piece in evidence.load_by_ids(fact_reader, cited, own_names)}
     sources = [known[name] for name in cited if name in known]
-    return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources)
+    blocks = list(line.blocks) or blocks_of(line.text)
+    return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources, blocks)
 
 
 def _chats(tx: Transaction, limit: int, only: int | None) -> list[Chat]:

@@ -6,7 +6,7 @@ from stilltrue.answer import evidence
 from stilltrue.answer.chat.learn import MessageLearner
 from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
-from stilltrue.answer.draft import AnswerDraft, join_paragraphs
+from stilltrue.answer.draft import AnswerDraft
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.ids import Id
@@ -52,7 +52,8 @@ def record_turn(
             read += [asking.gid] if draft.model else []
             read += [chats.UNKNOWN_SOURCES_GID] if any(name.kind == "query" for name in (*cited, *draft.read)) else []
             outside = [evidence.serialize_source(source) for source in draft.sources if source.id not in gids]
-            line = chats.new_message(tx, "assistant", join_paragraphs(noted, draft.text))
+            text = draft.final_text(noted)
+            line = chats.new_message(tx, "assistant", str(text))._replace(blocks=text.blocks)
             transcript.add(tx, line._replace(turn=_turn_stats(draft), found=draft.found, outside=outside), gids, read)
         for name in cited if transcript.is_stored else ():
             if name.kind == "fact" and all(name != source.id for source in draft.earlier):

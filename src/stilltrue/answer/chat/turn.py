@@ -12,7 +12,7 @@ from stilltrue.answer.chat.learn import MessageLearner
 from stilltrue.answer.chat.save_turn import record_turn
 from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
-from stilltrue.answer.draft import AnswerDraft, join_paragraphs
+from stilltrue.answer.draft import AnswerDraft
 from stilltrue.answer.events import event_answers
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import answer_text
@@ -131,11 +131,12 @@ def answer(
             draft = turn.answer(question or message, None, noted)
     finally:
         context.record_token_usage(trace.model_calls)
-    text = join_paragraphs(noted, draft.text)
+    text = draft.final_text(noted)
     if not draft.model:
-        trace(AnswerTextEvent(text, True))
+        trace(AnswerTextEvent(str(text), True))
     return Answer(
-        text=text,
+        text=str(text),
+        blocks=list(text.blocks),
         found=draft.has_answer,
         sources=draft.sources,
         range=draft.range,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from stilltrue.answer import compound_questions, retrieval
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, split_headline, unique_sources
 from stilltrue.answer.events import find_event, relative_periods
 from stilltrue.answer.events.find_event import EventMatch
 from stilltrue.answer.events.relative_periods import RelativePeriod
@@ -204,7 +204,7 @@ def _answer_relative_to_event(
         text = join_paragraphs(f"I don't know: I found nothing on that, {dates}.", opening.text)
         return replace(draft, text=text, sources=sources, opening=opening)
     # The value, or the reason for doubt, stays first.
-    head, _, rest = draft.text.partition("\n\n") if draft.value or not draft.is_sure else ("", "", draft.text)
+    head, rest = split_headline(draft.text) if draft.value or not draft.is_sure else ("", draft.text)
     text = join_paragraphs(head, opening.text, f"In that period, {dates}:", rest)
     return replace(draft, text=text, sources=unique_sources(*sources, *draft.sources), opening=opening)
 

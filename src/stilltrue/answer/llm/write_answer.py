@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from stilltrue.answer.chat.summary import truncate_to_tokens
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
 from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.llm import router, structured_answer
@@ -178,8 +178,10 @@ def _finish_draft(
     added = [
         replace(piece, source=replace(piece.source, quote=quoted.get(piece.id, piece.source).quote)) for piece in added
     ]
-    for piece in added:
-        page.emit("\n\n", piece.format_line())
+    opening, quotations = first.opening.text if first.opening else "", [piece.format_line() for piece in added]
+    text = join_paragraphs(opening, page.text.removeprefix(f"{opening}\n\n"), *quotations)
+    for quotation in quotations:
+        page.emit("\n\n", quotation)
     sources = [_source_with_best_quote(fitted.pieces[name], claimed) for name, claimed in page.claims.items()]
     sources = unique_sources(*(first.opening.sources if first.opening else ()), *sources, *(p.source for p in added))
     read = [*fitted.pieces.values(), *added]
@@ -191,7 +193,7 @@ def _finish_draft(
     stored = [name for name in answering if name.kind in ("chunk", "fact")]
     return replace(
         first,
-        text=page.text,
+        text=text,
         sources=sources,
         facts=[fact for piece in read for fact in filter(None, (piece.fact, *piece.repeats))],
         found=follow_up_results(stored, [name for name, _ in first.found]) if route != "chat" else [],

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft, join_paragraphs
+from stilltrue.answer.draft import AnswerDraft, AnswerText, join_paragraphs
 from stilltrue.answer.quotes.relevance import choose_quotes, runner_up_chunk_ids
 from stilltrue.answer.quotes.select_facts import QuotedFact, SelectedFacts
 from stilltrue.answer.quotes.select_sentences import Quote, candidate_quotes, quotable_spans
@@ -11,6 +11,7 @@ from stilltrue.facts.fact_text import escape_citations, format_fact_scope, forma
 from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
 from stilltrue.ids import Id
 from stilltrue.observations import USER
+from stilltrue.results.answers import AnswerBlock
 from stilltrue.results.facts import CURRENT_STATUSES, Verdict
 from stilltrue.results.search import Chunk, CitedSource
 from stilltrue.search.searcher import DetailedSearchResult
@@ -67,7 +68,8 @@ def unsure_message(why: str) -> str:
 
 def format_earlier_value(source: CitedSource) -> str:
     """For a source whose standing names the value that it gave."""
-    return escape_citations(f"{source.standing}, {source.time:%B %Y}") + f" [[{source.id}]]"
+    label = escape_citations(f"{source.standing}, {source.time:%B %Y}")
+    return AnswerText.from_blocks([AnswerBlock("earlier", f"{label} [[{source.id}]]", source.id, standing=label)])
 
 
 def format_learnt_facts(verdicts: list[Verdict]) -> str:
@@ -101,8 +103,16 @@ def format_fact(given: QuotedFact) -> str:
     dated = f"published {format_day(fact.published)}" if fact.published else format_day(fact.confirmed)
     link = fact.url if fact.kind in ("visa", "advisory") else None
     where = [format_fact_sources(fact), dated, link, format_fact_scope(fact)]
-    line = f"“{' '.join(given.quote.split())}”{f' ({label})' if label else ''} — {', '.join(filter(None, where))}"
-    return escape_citations(f"{given.standing}: {line}" if given.standing else line) + f" [[{fact.id}]]"
+    return _format_quotation(fact.id, " ".join(given.quote.split()), given.standing, where, label)
+
+
+def _format_quotation(
+    source: Id, quote: str, standing: str | None, origin: list[str | None], label: str | None = None
+) -> str:
+    line = f"“{quote}”{f' ({label})' if label else ''} — {', '.join(filter(None, origin))}"
+    text = escape_citations(f"{standing}: {line}" if standing else line) + f" [[{source}]]"
+    standing = escape_citations(standing) if standing else None
+    return AnswerText.from_blocks([AnswerBlock("quotation", text, source, escape_citations(quote), standing)])
 
 
 def source_from_fact(given: QuotedFact) -> CitedSource:
@@ -128,8 +138,7 @@ def format_quote(source: CitedSource) -> str:
     title = source.title and (source.title if len(source.title) <= _TITLE else source.title[:_TITLE] + "…")
     title = None if title == source.quote else title
     where = [source.author, title, f"page {source.page}" if source.page else "", format_day(source.time)]
-    line = f"“{source.quote}” — {', '.join(filter(None, where))}"
-    return escape_citations(f"{source.standing}: {line}" if source.standing else line) + f" [[{source.id}]]"
+    return _format_quotation(source.id, source.quote, source.standing, where)
 
 
 def source_from_chunk(chunk: Chunk, quote: str) -> CitedSource:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft
+from stilltrue.answer.draft import AnswerDraft, split_headline
 from stilltrue.answer.evidence import EvidenceItem, RetiredValueTerms
 from stilltrue.answer.extractive.format_answer import unsure_line
 from stilltrue.answer.llm import choose_candidate
@@ -51,7 +51,7 @@ def check_against_reader(
     if not (first.is_checked or first.has_answer):
         return with_unsure_note(written, unsure_line("unchecked"))
     if decision is None or first.findings.has_exact_answer:
-        return written if first.is_sure else with_unsure_note(written, first.text.partition("\n\n")[0])
+        return written if first.is_sure else with_unsure_note(written, str(split_headline(first.text)[0]))
     is_the_passage = first.certainty == "sure" and not first.value and any(one.id in cited for one in first.sources)
     if may_differ or is_the_passage:
         return written

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from stilltrue.cli.rendering import facts, passages, progress
+from stilltrue.cli.rendering import passages, progress
 from stilltrue.cli.rendering.terminal import (
     console,
     format_datetime,
@@ -19,7 +19,7 @@ from stilltrue.cli.rendering.terminal import (
     print_wrapped,
 )
 from stilltrue.documents import sanitize_text
-from stilltrue.ids import cited_ids, find_id
+from stilltrue.ids import find_id
 from stilltrue.results.answers import (
     Answer,
     AnswerTextEvent,
@@ -37,7 +37,6 @@ from stilltrue.results.answers import (
     TraceEvent,
 )
 from stilltrue.results.progress import Progress, ProgressCallback
-from stilltrue.results.search import CitedSource
 from stilltrue.text.formatting import format_count
 
 _CITATION = re.compile(r"\[\[(\w+)\]\]")
@@ -105,58 +104,55 @@ def live_answer_display(*, is_shown: bool) -> Iterator[LiveAnswerDisplay]:
 
 
 def print_answer(question: str, result: Answer, *, explain: bool = False) -> None:
-    """A model's text has been shown already."""
+    """Print an answer with its sources. Text that a model wrote has been streamed already, and is left out."""
     passages.print_time_range(result.range)
     if result.model:
         for source in result.sources:
             passages.print_source(question, source)
     else:
-        print_quoted_answer(question, _print_headline(result), result.sources)
+        _print_blocks(question, result)
     if result.related:
         print_wrapped(Text("On the subject, but not the answer:", "dim"))
         for source in result.related:
             passages.print_related_passage(source)
-    if not result.text.startswith("Noted.") and result.learnt:
-        facts.print_verdicts(result.learnt)
-    for follow_up in result.follow_ups if result.model else ():
-        print_wrapped(Text(f"Next: {follow_up}", "dim"))
+    if result.model:
+        for follow_up in result.follow_ups:
+            print_wrapped(Text(f"Next: {follow_up}", "dim"))
     if explain:
-        for event in result.trace:
-            print_wrapped(Text(_describe_event(event)), Text(f"{event.at:6.2f} s  ", "dim"))
-        if not result.usage.calls:
-            print_wrapped(Text(f"No model was called. This is {result.chat}.", "dim"))
+        _print_trace(result)
     if result.usage.calls:
-        learnt = {"learnt": f"{format_count(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
-        parts = [
-            result.model,
-            format_token_usage(result.usage),
-            learnt.get(result.extraction, f"learning {result.extraction}"),
-        ]
-        print_wrapped(Text(" · ".join(filter(None, [*parts, result.chat if find_id(result.chat) else None])), "dim"))
+        _print_usage(result)
 
 
-def _print_headline(result: Answer) -> str:
-    """Print the value, or the doubt, in the colour of its certainty. Returns the rest of the text."""
-    head, _, rest = result.text.partition("\n\n")
-    if result.learnt or _CITATION.search(head) or (result.certainty == "sure" and not result.value):
-        return result.text
-    print_wrapped(Text(head, _STYLES[result.certainty]))
-    if rest or result.related:
-        print_wrapped()
-    return rest
-
-
-def print_quoted_answer(question: str, text: str, sources: list[CitedSource]) -> None:
-    """Each paragraph that is one quotation stands for its source."""
-    unshown = {source.id: source for source in sources}
-    for paragraph in filter(None, text.split("\n\n")):
-        cited = re.search(r"\[\[(\w+)\]\]$", paragraph)
-        if not (cited and "”" in paragraph) or len(_CITATION.findall(paragraph)) > 1 or "\n- Now: " in paragraph:
-            print_with_citations(paragraph)
-            if sources:
+def _print_blocks(question: str, result: Answer) -> None:
+    """Print the headline in the colour of its certainty, and each quoted source once, in place of its quotations."""
+    blocks = [block for block in result.blocks if block.text]
+    if blocks and blocks[0].kind == "headline":
+        print_wrapped(Text(blocks.pop(0).text, _STYLES[result.certainty]))
+        if blocks or result.related:
+            print_wrapped()
+    unshown = {source.id: source for source in result.sources}
+    for block in blocks:
+        if block.kind != "quotation":
+            print_with_citations(block.text)
+            if result.sources:
                 print_wrapped()
-        elif cited[1] in unshown:
-            passages.print_source(question, unshown.pop(cited_ids(cited[0])[0]))
+        elif block.source in unshown:
+            passages.print_source(question, unshown.pop(block.source))
+
+
+def _print_trace(result: Answer) -> None:
+    for event in result.trace:
+        print_wrapped(Text(_describe_event(event)), Text(f"{event.at:6.2f} s  ", "dim"))
+    if not result.usage.calls:
+        print_wrapped(Text(f"No model was called. This is {result.chat}.", "dim"))
+
+
+def _print_usage(result: Answer) -> None:
+    outcomes = {"learnt": f"{format_count(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
+    learning = outcomes.get(result.extraction, f"learning {result.extraction}")
+    parts = [result.model, format_token_usage(result.usage), learning, result.chat if find_id(result.chat) else None]
+    print_wrapped(Text(" · ".join(filter(None, parts)), "dim"))
 
 
 def print_chats(found: list[Chat], limit: int) -> None:
