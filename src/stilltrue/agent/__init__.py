@@ -1,1 +1,1 @@
-"""Acting: a model uses tools on a workspace, within the user's permissions, alone or as Orchestra."""
+"""Runs tasks: a model uses tools in a workspace, within the user's permissions, alone or as Orchestra."""

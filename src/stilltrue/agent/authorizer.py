@@ -1,4 +1,4 @@
-"""Every call of a task passes here: it is logged, ruled on, put to the user if need be, and only then made."""
+"""Logs each tool call of a task, checks it against the rules, asks the user if needed, and only then runs it."""
 
 import queue
 import re
@@ -37,7 +37,7 @@ _DECISIONS: dict[str, PermissionDecision] = {"once": "once", "chat": "chat"}
 
 
 def escape_control_characters(text: str) -> str:
-    """What is approved must be what is seen, so control and direction characters are spelt out."""
+    """Escape control and direction characters, so that the user sees exactly what is being approved."""
 
     def spelt(found: re.Match[str]) -> str:
         is_unseen = unicodedata.category(found[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -55,7 +55,7 @@ class Authorizer:
         standing: list[PermissionRule],
         approve: ApprovalCallback | None,
     ) -> None:
-        """`standing` has the rules that hold besides the chat's."""
+        """`standing` has the rules that apply in addition to the chat's own."""
         self._journal, self._budget, self._trace, self._approve = journal, budget, trace, approve
         self._standing = standing
         self._questions: queue.Queue[tuple[ApprovalRequest, Future[ApprovalResponse]]] = queue.Queue()
@@ -63,7 +63,7 @@ class Authorizer:
         self._declined: set[tuple[str, str, str]] = set()
 
     def handle_approval_requests(self, work: Future[Any]) -> None:
-        """Puts the questions in the caller's own thread, where Ctrl-C can end one, until the work is done."""
+        """Ask for approvals until the work is done. This runs in the caller's thread, where Ctrl-C ends a prompt."""
         while not work.done():
             with suppress(queue.Empty):
                 approval, answer = self._questions.get_nowait()
@@ -84,7 +84,7 @@ class Authorizer:
         return outcome
 
     def authorize_redirect(self, part: str | None, url: str, came_from: str) -> None:
-        """It has its own line in the log. To another host it is a fetch like any other."""
+        """Log a redirect as an action of its own. A redirect to another host is authorised like any fetch."""
         action = self._journal.start_action(part, call := ToolCall("", "fetch", f"redirected to: {url}"))
         ending = partial(ToolCallOutcome, call, seconds=0)
         try:

@@ -70,7 +70,7 @@ class CalendarTools:
         ]
 
     def _path(self) -> Path:
-        """The user's own setting may name a file outside the workspace."""
+        """Return the calendar file's path. The user's own setting may name a file outside the workspace."""
         named = Path(self._context.settings.get("agent.calendar")).expanduser()
         return named.resolve() if named.is_absolute() else self._workspace.resolve_path(str(named), is_written=True)
 
@@ -106,7 +106,7 @@ class CalendarTools:
         return first, last if last > first else first + timedelta(1)
 
     def _events(self, first: datetime, last: datetime) -> tuple[list[BusyPeriod], list[Id]]:
-        """One that takes whole days has no length here."""
+        """Return the period's events in order, and their chunks' ids. An all-day event has zero length here."""
         with fact_read_transaction(self._context) as fact_reader:
             stored = chunks.events_in_period(fact_reader.tx, to_micros(first - timedelta(1)), to_micros(last))
         lengths = {event: timedelta(minutes=calendar_queries.event_duration_minutes(event) or 0) for event in stored}
@@ -120,7 +120,7 @@ class CalendarTools:
         return sorted([*taken, *own]), [event.id for event in stored]
 
     def _own(self, known: set[str | None]) -> Iterator[BusyPeriod]:
-        """Those that were made here, unless the user watches that file."""
+        """Yield the events in the agent's own calendar file, except those already imported from it."""
         from icalendar import Calendar
 
         with self._workspace.lock():

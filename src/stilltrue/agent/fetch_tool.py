@@ -1,4 +1,4 @@
-"""The tool that fetches a page. Each hop is judged before it is looked up, and goes to the address that was judged."""
+"""The tool that fetches a page. Each hop is checked before its DNS lookup, and connects to the checked address."""
 
 import io
 import socket
@@ -38,7 +38,7 @@ def make_tool(
     admit: Callable[[str, str], None],
     goes_on: Callable[[], bool],
 ) -> Tool[Any]:
-    """`admit` raises unless a redirect may be followed."""
+    """Build the fetch tool. `admit` raises unless a redirect may be followed."""
 
     def follow(url: str) -> FetchedPage:
         for _ in range(MAX_REDIRECTS):
@@ -65,7 +65,6 @@ def make_tool(
 
 
 def _title_and_text(page: FetchedPage) -> tuple[str | None, str]:
-    """After its title."""
     if page.media_type and not any(kind in page.media_type for kind in ("text/", "html", "json", "xml")):
         raise StilltrueError(f"It is {page.media_type[:60]}, and only text is read.")
     try:

@@ -20,12 +20,12 @@ from stilltrue.tools.contract import MAX_RESULT_CHARACTERS, BlockedError, Planne
 
 _MAX_LISTED, _MAX_MATCHES, _MAX_SEARCHED = 150, 40, 20_000
 _LONGEST_MATCH = 140
-# Comparing takes more than linear time, so a longer change is shown as all going and all coming.
+# Diffing takes more than linear time, so a larger change is shown as all lines removed and all lines added.
 _MAX_COMPARED = 3000
 _MASKED = f"{SECRET_PLACEHOLDER} stands for a secret that the file must keep. Use edit_file on the text around it."
 
 RecordFileChange = Callable[[Path, bytes | None, bytes], None]
-"""Stores what a file held, and what it is about to hold."""
+"""Stores a file's old content and the content about to be written."""
 
 
 class ListFilesArguments(BaseModel):
@@ -65,7 +65,7 @@ class EditFileArguments(BaseModel):
 
 class FileTools:
     def __init__(self, workspace: Workspace, keep: RecordFileChange, mask: Callable[[str], str]) -> None:
-        """`mask` gives a text as the model may see it."""
+        """`mask` hides the secrets that the model may not see."""
         self._workspace, self._keep, self._mask = workspace, keep, mask
         self._writers: dict[Path, str | None] = {}
         self._lock = threading.Lock()
@@ -92,14 +92,14 @@ class FileTools:
         ]
 
     def release_write_locks(self, part: str) -> None:
-        """A part that has written a file is its only writer until it ends."""
+        """Release a subtask's files. A subtask that has written a file is its only writer until it ends."""
         with self._lock:
             self._writers = {path: writer for path, writer in self._writers.items() if writer != part}
 
     def plan_change(
         self, locate: Callable[[], Path], part: str | None, make: Callable[[bytes | None], bytes]
     ) -> PlannedAction:
-        """What is written is what the diff showed, or nothing."""
+        """Plan a write with its diff. The action writes exactly what the diff shows, or nothing."""
         with self._workspace.lock():
             path = locate()
             name = self._workspace.relative_name(path) if path.is_relative_to(self._workspace.root) else str(path)
@@ -133,7 +133,7 @@ class FileTools:
         return _apply_edit(old, given)
 
     def _replace(self, old: bytes | None, given: WriteFileArguments) -> bytes:
-        """A model that rewrites what it read would put the mask in the place of the file's secret."""
+        """Return a file's new content, refusing a rewrite that would replace a secret with its placeholder."""
         text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in given.content else ""
         if given.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
             raise StilltrueError(_MASKED)
@@ -220,7 +220,7 @@ def _bytes(text: str) -> bytes:
 
 
 def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
-    """As bytes, so that the rest of the file stays exactly as it is."""
+    """Apply an edit to the raw bytes, so that the rest of the file stays exactly as it is."""
     if data is None:
         raise StilltrueError("There is no such file. write_file makes one.")
     old, new = _bytes(given.old), _bytes(given.new)
@@ -235,7 +235,7 @@ def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
 
 
 def _diff(name: str, old: bytes | None, new: bytes) -> Iterator[str]:
-    """A carriage return is left out only where both have it, and a byte that is no text is shown by its number."""
+    """Yield a diff. Carriage returns are hidden only if both versions use them, and invalid bytes are escaped."""
     ending = "\r\n" if all(data.count(b"\n") == data.count(b"\r\n") for data in (old or b"", new)) else "\n"
     before, after = (data.decode(errors="backslashreplace").split(ending) if data else [] for data in (old, new))
     if all(lines[-1:] in ([], [""]) for lines in (before, after)):

@@ -97,7 +97,7 @@ class Orchestra:
         return self._do(step, needed) if faults else None
 
     def _before(self, step: PlanStep) -> list[str]:
-        """All that it comes after, directly or not, in the order in which they ran."""
+        """Return the ids of a step's direct and indirect dependencies, in the order in which they ran."""
         earlier = set(step.after).union(*(self._before(self._steps[name]) for name in step.after))
         return [
             one.id
@@ -136,7 +136,7 @@ class Orchestra:
         self._trace(SubtaskFinishedEvent(part))
 
     def _merged(self) -> str:
-        """What is missing is said by code, whatever the model writes."""
+        """Merge the reports. Code lists the unfinished parts, whatever the model writes."""
         done = [part for part in self.parts if part.status == "done"]
         text = "\n\n".join(f"{part.role.capitalize()}: {part.text}" for part in done)
         if done[1:] and not self._budget.stop.is_set():
@@ -151,7 +151,7 @@ class Orchestra:
 
 
 def _with_review_step(steps: list[PlanStep]) -> list[PlanStep]:
-    """A reviewer comes after something, and whatever a coder makes is reviewed."""
+    """Make every reviewer depend on some work, and add a review if a coder's work has none."""
     workers = tuple(step.id for step in steps if step.skill != REVIEWER_ROLE)
     needed = {name for step in steps for name in step.after}
     steps = [

@@ -1,4 +1,4 @@
-"""One task, from the request to its account: receive, plan, execute, observe, respond."""
+"""Runs one task from the request to its stored result."""
 
 import os
 import re
@@ -53,7 +53,7 @@ class TaskRequest:
 
 
 def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule]:
-    """Those that allow, those that deny, and those that ask."""
+    """Parse the allow, deny and ask rules, given in that order."""
     rulings: tuple[PermissionLevel, ...] = ("allow", "deny", "ask")
     pairs = zip(rulings, written, strict=False)
     return [
@@ -62,14 +62,14 @@ def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule
 
 
 def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> int:
-    """Returns the task's number."""
+    """Run a task and return its number."""
     context.require_owner("have a task done")
     if not (request := validate_text_field("text", order.request, MAX_REQUEST_CHARACTERS)):
         raise UsageError('The task is empty. Give one, such as "write up what I read about Rust errors in notes.md".')
     raised: list[BaseException] = []
 
     def tell(event: TraceEvent) -> None:
-        """A watcher that raises stops the task, which still ends in good order."""
+        """Pass on an event. If the callback raises, stop the task cleanly and raise the error afterwards."""
         try:
             if order.on_event and not raised:
                 order.on_event(event)
@@ -114,7 +114,7 @@ def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> 
 def _workspace_folder(
     context: Context, given: str | os.PathLike[str] | None, chat: int | None
 ) -> str | os.PathLike[str]:
-    """A chat stays in its workspace."""
+    """Return the given folder, or else the chat's previous workspace, or else the current directory."""
     with context.database.read() as tx:
         earlier = tasks.list_tasks(tx, 1, chat=chat) if chat and chats.chat_gid(tx, chat) else []
     return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
@@ -134,7 +134,7 @@ class _TaskRun:
         self._registry = tools
 
     def run(self, request: str, is_orchestra: bool) -> None:
-        """However it ends, its account is stored."""
+        """Run the task, and store its result however it ends."""
         status: TaskStatus = "stopped"
         text, notes, orchestra = "", [], None
         try:
@@ -178,7 +178,7 @@ class _TaskRun:
 
 
 def _keep_known_citations(text: str, found: EvidenceSet) -> tuple[str, list[CitedSource]]:
-    """A citation of something that the task has not read is taken out."""
+    """Remove citations of anything that the task did not read. Return the text and its sources."""
     lines, names, is_code = [], [], False
     for line in text.split("\n"):
         is_code ^= line.lstrip().startswith("```")

@@ -1,4 +1,4 @@
-"""The shell, under bubblewrap: the workspace writable, the system read-only, and nothing else there."""
+"""The shell tool, run under bubblewrap: the workspace is writable, the system read-only, and the rest is absent."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ from stilltrue.tools.contract import BlockedError, PlannedAction, Tool, ToolResu
 
 MAX_OUTPUT_BYTES = 10 * 2**20
 _HEAD, _TAIL = 2000, 3500
-# Kept on either side of the cut until secrets have been masked, since half a key is no longer known as one.
+# Kept on either side of the cut until secrets have been masked, since half a key is no longer recognised.
 _MARGIN = 8000
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # The rest of /etc may hold passwords and keys.
@@ -61,7 +61,7 @@ def make_tool(
 
 
 def sandbox_error() -> str | None:
-    """Why there is no sandbox here."""
+    """Return why the sandbox is unavailable, or `None` if it works."""
     try:
         _bubblewrap()
     except BlockedError as error:
@@ -143,7 +143,7 @@ def _environment(folders: list[Path], is_bare: bool) -> dict[str, str]:
 
 
 class _TruncatedOutput:
-    """Its start and its end."""
+    """Keeps the start and the end of a command's output."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self.size, self._head, self._tail, self._mask = 0, b"", b"", mask

@@ -1,4 +1,4 @@
-"""A task's record. A call is logged before it is made, and is linked to what it read, so that `forget` reaches it."""
+"""Logs a task. Each call is logged before it runs and is linked to what it read, so that `forget` can erase it."""
 
 import json
 import threading
@@ -26,7 +26,7 @@ _MAX_LOGGED = 20_000
 
 
 class TaskErasedError(Exception):
-    """Something that the task has read was erased. No tool may take this for its own failure and go on."""
+    """Something that the task read was erased. This is no `StilltrueError`, so that no tool catches it and goes on."""
 
 
 class TaskLog:
@@ -49,7 +49,7 @@ class TaskLog:
             tasks.add_rules(tx, self._chat, self._workspace, rules, granted_in=None)
 
     def rules_and_grants(self) -> tuple[list[PermissionRule], list[PermissionRule]]:
-        """Read each time, so that taking a grant back holds at once."""
+        """Read the chat's rules and grants afresh, so that revoking a grant takes effect at once."""
         with self._database.read() as tx:
             return tasks.permission_rules(tx, self._chat, self._workspace)
 
@@ -58,7 +58,7 @@ class TaskLog:
             tasks.add_rules(tx, self._chat, self._workspace, [rule], granted_in=self.task)
 
     def start_action(self, part: str | None, call: ToolCall) -> int:
-        try:  # As the user would type it to `forget`, without JSON's escapes.
+        try:  # Log the arguments as the user would type them to `forget`, without JSON's escapes.
             given = "\n".join(f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items())
         except (ValueError, AttributeError, RecursionError):
             given = call.arguments
@@ -84,7 +84,7 @@ class TaskLog:
         return logged
 
     def record_observations(self, names: Iterable[Id]) -> None:
-        """Of the observations that it has made."""
+        """Link the task to the observations that it made."""
         with self._writing() as tx:
             tasks.add_statements(tx, self.task, [name.number for name in names])
 
@@ -112,7 +112,7 @@ class TaskLog:
             tasks.end(tx, self.task, status, line.gid, account)
 
     def _link(self, tx: Transaction, names: Iterable[Id]) -> bool:
-        """Returns whether all of them are still there."""
+        """Link the task to the chunks and facts that it read, and return whether all of them still exist."""
         stored = {name for name in names if name.kind in ("chunk", "fact")}
         gids = global_ids(tx, stored)
         held = facts.by_numbers(tx, [name.number for name in gids if name.kind == "fact"])

@@ -1,4 +1,4 @@
-"""`Memory.tasks`: the log of what was done, and undoing it."""
+"""`Memory.tasks`: lists and shows past tasks, undoes their file changes, and revokes their permissions."""
 
 import os
 import shlex
@@ -29,13 +29,13 @@ class Tasks:
         self._context, self._database = context, context.database
 
     def all(self, limit: int = 50) -> list[TaskSummary]:
-        """The latest first."""
+        """List the tasks, latest first."""
         check_result_limit(limit)
         with self._database.read() as tx:
             return tasks.list_tasks(tx, limit)
 
     def show(self, id: str | None = None) -> Task:
-        """With every call and decision. By default the latest."""
+        """Return a task with every call and decision. The default is the latest task."""
         with fact_read_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             line, number = _find(tx, id)
@@ -62,7 +62,7 @@ class Tasks:
             )
 
     def undo(self, id: str | None = None, path: str | None = None) -> Task:
-        """Put back what its file tools changed, or one such file. One that has changed since is left."""
+        """Restore the files that a task's file tools changed, or one of them. A file changed since is left as it is."""
         self._context.require_owner("undo a task")
         with self._database.read() as tx:
             line, number = _find(tx, id)
@@ -86,7 +86,7 @@ class Tasks:
         return undone
 
     def revoke(self, id: str | None = None) -> Task:
-        """Take back every rule and grant of a task's chat."""
+        """Remove every rule and grant of a task's chat."""
         self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
             line, _ = _find(tx, id)
@@ -94,7 +94,7 @@ class Tasks:
         return self.show(line.id)
 
     def _put_back(self, task: int, changes: list[FileChangeRow]) -> bool:
-        """Back to the last time that something else changed it. Returns whether nothing had."""
+        """Restore a file back to the last change made outside the file tools. Return whether there was none."""
         path = Path(changes[0].path)
         if Path(os.path.realpath(path)) != path:
             raise StilltrueError("A link has taken its place.")

@@ -1,4 +1,4 @@
-"""Every tool that a task has."""
+"""Assembles the tools that a task can use."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -57,7 +57,7 @@ class ToolRegistry:
         self._of_answers = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
 
     def tools(self, part: str | None, admit: Callable[[str, str], None]) -> list[Tool[Any]]:
-        """`admit` judges where a fetch is redirected to."""
+        """Return the tools for a task or subtask. `admit` authorises a fetch's redirects."""
         budget, scope = self._budget, self._context.database.scope or DEFAULT_SCOPE
         every = [
             *map(_with_planned_action, self._of_answers),
@@ -77,7 +77,7 @@ class ToolRegistry:
         return [tool for tool in every if tool.name in TOOL_NAMES]
 
     def _remember(self, text: str) -> ToolResult:
-        """It is an assistant's word, so it can contest what the user said but not retire it."""
+        """Store a fact as an assistant, so that it can contest what the user said but not retire it."""
         facts = FactService(replace(self._context, assistant=_AGENT))
         verdicts = facts.remember(text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
         self._journal.record_observations(one.observation for one in verdicts)

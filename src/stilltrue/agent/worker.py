@@ -1,4 +1,4 @@
-"""One model at one goal, in the loop that answers use too."""
+"""Runs one model on one goal, in the same tool loop that answers use."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -34,7 +34,7 @@ class AgentWorker:
         names: Collection[str] | None = None,
         more: Sequence[Tool[Any]] = (),
     ) -> str:
-        """Raises `ModelError` unless the model ends with words of its own."""
+        """Return the model's final text. Raises `ModelError` if it ends on tool calls that could not be run."""
         tools = self.registry.tools(part, partial(self._warden.authorize_redirect, part))
         tools = [*(tool for tool in tools if names is None or tool.name in names), *more]
         system = "\n".join(filter(None, [role, prompts.load_instructions(__package__, "prompts/act")]))
@@ -43,7 +43,7 @@ class AgentWorker:
         kept: int | None = None
 
         def think(prompt: Prompt) -> ModelReply:
-            """A prompt that is too long keeps half as many results, from then on."""
+            """Call the model. If the prompt is too long, keep half as many tool results from then on."""
             nonlocal kept
             while True:
                 try:
@@ -64,7 +64,7 @@ class AgentWorker:
 
 
 def _drop_old_results(prompt: Prompt, kept: int) -> Prompt:
-    """With only the last results."""
+    """Replace all but the last `kept` tool results with a placeholder."""
     going = [at for at, message in enumerate(prompt.messages) if message.role == "tool"][:-kept]
     messages = (
         PromptMessage("tool", _DROPPED, one.calls) if at in going else one for at, one in enumerate(prompt.messages)

@@ -1,4 +1,4 @@
-"""The one folder that a task may touch."""
+"""The workspace: the only folder that a task may touch."""
 
 import glob
 import os
@@ -43,7 +43,7 @@ def resolve_root(given: str | os.PathLike[str], home: Path) -> Path:
 
 @contextmanager
 def workspace_lock(home: Path, stop: threading.Event) -> Iterator[None]:
-    """Commands and file tools take turns, in all processes. So no link can be swapped between a check and a write."""
+    """Serialise commands and file tools across processes, so that no link is swapped between a check and a write."""
     lock = FileLock(home / "workspace.lock")
     while not lock.is_locked:
         if stop.is_set():
@@ -62,17 +62,17 @@ class Workspace:
         self._rules = rules
         guards = list(filter(permissions.is_path_restriction, rules))
         self.through_links = list(self._through_links(guards))
-        """A rule that forbids a link forbids what it leads to."""
+        """Rules for the targets of restricted symlinks, since forbidding a link forbids its target."""
         self._hiding = [rule for rule in (*guards, *self.through_links) if rule.tool == "read_file"]
         self.has_hidden = bool(self._hiding)
         self.is_unreadable = permissions.evaluate_rules(rules, (), "read_file", "read", "") == "deny"
 
     def is_hidden(self, name: str) -> bool:
-        """Whether the user's rules keep it from being read unasked."""
+        """Return whether the user's rules forbid reading the path without asking."""
         return any(permissions.rule_matches(rule, "read_file", name) for rule in self._hiding)
 
     def is_protected_key_file(self, path: Path) -> bool:
-        """Whether it is a file such as .env that no rule allows by name. It is not read unasked."""
+        """Return whether the path is a file of keys, such as .env, that no rule allows by name."""
         if not (path.is_relative_to(self.root) and (may_contain_keys(path) or path in self._linked_key_files)):
             return False
         names = [self.relative_name(one) for one in (path, *self._linked_key_files.get(path, ()))]
@@ -82,7 +82,7 @@ class Workspace:
 
     @cached_property
     def _linked_key_files(self) -> dict[Path, list[Path]]:
-        """The files that links such as .env lead to, each with those links."""
+        """The targets of symlinks named like .env, each with its links."""
         found: dict[Path, list[Path]] = {}
         for link in (path for path in self.walk(self.root) if may_contain_keys(path) and path.is_symlink()):
             found.setdefault(Path(os.path.realpath(link)), []).append(link)
@@ -97,7 +97,7 @@ class Workspace:
             raise StilltrueError(f"{error.strerror or error}.") from error
 
     def resolve_path(self, given: str, *, is_written: bool = False) -> Path:
-        """With every link followed."""
+        """Resolve every symlink in a path, and raise if the result is not allowed."""
         try:
             path = Path(os.path.realpath(self.root / given))
             str(path).encode()
@@ -117,7 +117,7 @@ class Workspace:
         return path.relative_to(self.root).as_posix()
 
     def walk(self, folder: Path, *, wholly: bool = False) -> Iterator[Path]:
-        """Folders too, the nearest first. No link is followed."""
+        """Yield files and folders breadth first, without following symlinks."""
         waiting = [folder]
         while waiting and not self.stop.is_set():
             deeper = []
@@ -137,7 +137,7 @@ class Workspace:
                 yield from (replace(rule, pattern=glob.escape(self.relative_name(target))) for rule in named)
 
     def _is_home(self, path: Path) -> bool:
-        """By identity, since a disk may ignore the case of a name."""
+        """Compare with stilltrue's home by identity, since a disk may ignore the case of a name."""
         try:
             return path.samefile(self.home)
         except OSError:
@@ -145,7 +145,7 @@ class Workspace:
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """`None` if there is no such file."""
+    """Return a regular file's content, or `None` if it does not exist."""
     try:
         found = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -158,7 +158,7 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def write_atomically(path: Path, data: bytes, *, is_private: bool = False) -> None:
-    """Whole or not at all. It is a new file, so another name for the old one keeps the old contents."""
+    """Write a file whole or not at all. A new file replaces it, so a hard link keeps the old content."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.new")
     try:

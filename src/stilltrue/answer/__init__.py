@@ -1,1 +1,1 @@
-"""Answering a question from memory, with the source of every claim."""
+"""Answers a question from memory, citing the source of every claim."""

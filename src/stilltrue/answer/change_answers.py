@@ -1,4 +1,4 @@
-"""Answer "what has changed since March?" with the list of changes."""
+"""Answers "what has changed since March?" with the list of changes."""
 
 from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
 from stilltrue.answer.question import ContextualQuestion
@@ -22,7 +22,7 @@ _ALSO = frozenset(map(stem, ("recently", "lately", "life", "anything", "things",
 
 
 def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft | None:
-    """`None` unless the question asks for changes and names no matter. One that does is answered like any other."""
+    """List the changes, or return `None` unless the question asks for changes without naming a topic."""
     calendar, said = context.calendar(), set(split_words(asked.text))
     if said & _OF_ONE_MATTER:
         return None

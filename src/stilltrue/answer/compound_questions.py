@@ -1,4 +1,4 @@
-"""Split two questions that were asked as one, and join their answers."""
+"""Splits two questions that were asked as one, and joins their answers."""
 
 import re
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _LONGEST_SECOND_PART = 3
 
 
 def split(question: str) -> tuple[str, str] | None:
-    """ "Where do I live and work?" is "Where do I live?" and "Where do I work?"."""
+    """Split "Where do I live and work?" into "Where do I live?" and "Where do I work?"."""
     if joint := _SECOND_QUESTION.search(question):
         first, second = question[: joint.start()], question[joint.end() :]
         if re.fullmatch(_QUESTION_WORD, first, re.IGNORECASE):  # "When and where is the party?"
@@ -30,11 +30,11 @@ def split(question: str) -> tuple[str, str] | None:
         return (f"{first}?", second) if re.search(_QUESTION_WORD, first, re.IGNORECASE) else None
     first, _, second = question.rstrip("?. ").rpartition(" and ")
     head, tail = first.split(), second.split()
-    if "between" in split_words(first):  # It needs its "and".
+    if "between" in split_words(first):  # The "and" belongs to "between".
         return None
     if len(head) < 3 or len(tail) > _LONGEST_SECOND_PART or classify_question(question) != "two":
         return None
-    # The second part takes the place of the first's last word, or of all from the word that both begin with.
+    # The second part replaces the first part's last word, or everything from the word that the second starts with.
     start = max((place for place, word in enumerate(head) if place and word == tail[0]), default=len(head) - 1)
     return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
 

@@ -1,4 +1,4 @@
-"""An answer before it is stored."""
+"""An answer while it is being built, and the functions that assemble its text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -32,33 +32,33 @@ class AnswerDraft:
     text: str = ""
     sources: list[CitedSource] = field(default_factory=list)
     facts: list[Fact] = field(default_factory=list)
-    """All that shaped the text."""
+    """Every fact that influenced the text."""
     range: TimeRange | None = None
     notes: list[str] = field(default_factory=list)
     turn: TurnStats = TurnStats()  # noqa: RUF009 (it is immutable)
     found: list[tuple[Id, bool]] = field(default_factory=list)
-    """What a follow-up can point at, and whether each has been shown."""
+    """The results that a follow-up question can refer to, and whether each has been shown."""
     is_answer: bool = True
-    """If not, its sources only explain why there is none."""
+    """If false, the sources only explain why there is no answer."""
     is_sure: bool = True
     value: str | None = None
     earlier: list[CitedSource] = field(default_factory=list)
     related: list[CitedSource] = field(default_factory=list)
 
-    # What a model starts from.
+    # Input for a language model.
     hits: list[Chunk] = field(default_factory=list)
     decision: AnswerDecision | None = None
     findings: SelectedFacts = field(default_factory=SelectedFacts)
     is_checked: bool = True
-    """If not, there were passages to read, and no reader for them."""
+    """False if there were passages to read but the reader model was unavailable."""
     names_an_author: bool = False
     warm: list[Fact] = field(default_factory=list)
     opening: "AnswerDraft | None" = None
-    """The start of the text, which names the event that the period was counted from."""
+    """The opening paragraphs, which name the event that the question's period is counted from."""
     is_strict: bool = False
-    """Nothing outside that period can answer."""
+    """Whether only passages inside that period may answer."""
 
-    # What a model leaves.
+    # Set when a language model writes the text.
     model: str | None = None
     read: list[Id] = field(default_factory=list)
     follow_ups: list[str] = field(default_factory=list)
@@ -80,7 +80,7 @@ class AnswerDraft:
         return AnswerText.from_blocks([AnswerBlock("noted", noted), *blocks] if noted else blocks)
 
     def as_unsure(self, line: str) -> "AnswerDraft":
-        """A sure answer becomes unsure, and opens with the line that says why in the place of its value."""
+        """Make a sure answer unsure, replacing its value with a line that gives the reason."""
         if self.certainty != "sure":
             return self
         body = split_headline(self.text)[1] if self.value else self.text

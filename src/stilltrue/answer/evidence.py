@@ -1,4 +1,4 @@
-"""A piece of evidence: a source, with what has become of the facts in it."""
+"""Loads evidence: sources together with the current status of the facts that they state."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ _MAX_FORMER = 20
 
 
 class RetiredValueTerms(NamedTuple):
-    """The terms of a value that no longer holds, and of the sentence that gives it."""
+    """The search terms of a value that no longer holds, and of the sentence that states it."""
 
     value: frozenset[str]
     sentence: frozenset[str] = frozenset()
@@ -35,11 +35,11 @@ class EvidenceItem:
     source: CitedSource
     fact: Fact | None = None
     repeats: tuple[Fact, ...] = ()
-    """The retired facts that a passage still gives."""
+    """The retired facts that a passage still states."""
     retired: tuple[RetiredValueTerms, ...] = ()
-    """Those, and for a fact that holds, the values that it replaced."""
+    """The terms of those facts' values or, for a current fact, of the values that it replaced."""
     beside: tuple[Id, ...] = ()
-    """What must be given with it: the fact that holds instead, a rival, or a note that puts it in doubt."""
+    """Evidence that must accompany this item: its replacement, a contesting fact, or a note that doubts it."""
 
     @property
     def id(self) -> Id:
@@ -50,14 +50,14 @@ class EvidenceItem:
         return bool(self.fact and self.fact.status not in CURRENT_STATUSES)
 
     def format_line(self) -> str:
-        """As an answer by quotation gives it."""
+        """Format the item as a cited quotation."""
         if self.fact:
             return answer_text.format_fact(QuotedFact(self.fact, self.source.standing, self.source.quote))
         return answer_text.format_quote(self.source)
 
 
 def from_facts(fact_reader: FactReader, given: Iterable[QuotedFact | Fact]) -> list[EvidenceItem]:
-    """Each is followed by what must be given with it."""
+    """Return an item for each fact, followed by the items that must accompany it."""
     now, made = fact_reader.tx.clock.now(), dict[Id, EvidenceItem]()
     waiting = [
         one if isinstance(one, QuotedFact) else QuotedFact.from_fact(fact_reader, one, format_fact_status(one, now))
@@ -94,7 +94,7 @@ def from_facts(fact_reader: FactReader, given: Iterable[QuotedFact | Fact]) -> l
 def from_chunks(
     fact_reader: FactReader, found: Iterable[Chunk], own_names: str, *, with_history: bool
 ) -> list[EvidenceItem]:
-    """A statement gives way to its facts. A chunk that its file no longer has is left out."""
+    """Return items for chunks. A statement is replaced by its facts, and an outdated chunk is left out."""
     found, made = list(found), list[EvidenceItem]()
     stating = outdated_chunks.facts_by_chunk(fact_reader.tx, found)
     for chunk in found:
@@ -121,7 +121,7 @@ def chunk_fact_status(fact_reader: FactReader, chunk: Chunk, own_names: str) -> 
 
 
 def load_by_ids(fact_reader: FactReader, names: Iterable[Id], own_names: str) -> list[EvidenceItem]:
-    """As they stand now. What has gone is left out."""
+    """Load facts and chunks with their current status, skipping any that no longer exist."""
     made = []
     for name in names:
         kind = name.kind
@@ -134,7 +134,7 @@ def load_by_ids(fact_reader: FactReader, names: Iterable[Id], own_names: str) ->
 
 
 def external_source(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> CitedSource:
-    """A web result, or the result of a query."""
+    """Build the source for a web result or an SQL result, neither of which is a stored chunk."""
     return CitedSource(name, text, time, None, None, title, url, None, None, None, scope, False, text)
 
 
@@ -154,7 +154,7 @@ def deserialize_source(row: Mapping[str, Any], scope: str) -> CitedSource:
 
 
 def _flag_retired_values(fact_reader: FactReader, chunk: Chunk, own_names: str) -> list[EvidenceItem]:
-    """The passage, and after it what holds in the place of the retired facts that it repeats."""
+    """Return the passage, flagged if it repeats retired facts, followed by the facts that replaced them."""
     source, retired, over = answer_text.source_from_chunk(chunk, chunk.text), [], {}
     for start, end in sentence_spans(chunk.text) if facts.has_facts(fact_reader.tx) else ():
         for fact in fact_reader.build_facts(

@@ -21,7 +21,7 @@ from stilltrue.text.secrets.masker import SecretMasker
 
 
 def mask_results(memory: object, assistant: str, database: Database, settings: Settings) -> None:
-    """Wraps every public method of an assistant's `Memory`, so that a new method cannot be overlooked."""
+    """Wrap every public method of an assistant's `Memory`, so that a new method cannot be overlooked."""
 
     def masking(method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
@@ -41,7 +41,7 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
 
 
 def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretMasker:
-    """One that knows the secrets behind an answer."""
+    """Return a masker that knows the secrets in an answer's sources."""
     masker = SecretMasker()
     masker.collect_from_result(
         [draft.sources, draft.earlier, draft.facts], partial(load_secret_context, context.database), draft.value
@@ -51,7 +51,7 @@ def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretM
 
 
 def mask_draft(context: Context, question: str, draft: AnswerDraft) -> AnswerDraft:
-    """Before it is streamed or stored in the assistant's chat."""
+    """Mask an answer before it is streamed or stored in an assistant's chat."""
     masker = build_masker(context, question, draft)
     names = ("value", "sources", "earlier", "related", "follow_ups")
     blocks = _align_blocks(masker.mask_result(blocks_of(draft.text)), masker.mask(draft.text))
@@ -83,14 +83,14 @@ def _align_blocks(blocks: list[AnswerBlock], masked_text: str) -> list[AnswerBlo
 
 
 def is_about_a_secret(context: Context, question: str, draft: AnswerDraft) -> bool:
-    """Whether a model that sees none could not give this answer."""
+    """Return whether the answer is a secret, which a model that sees only masked text could not give."""
     if not (draft.has_answer and (draft.value or mentions_a_secret(question))):
         return False
     return build_masker(context, question, draft).mask(shown := draft.value or draft.text) != shown
 
 
 def mask_messages(context: Context, lines: list[ChatMessageRow], budget: CallBudget) -> list[ChatMessageRow]:
-    """An earlier answer may open with a bare password, which only its question or its sources give away."""
+    """Mask a chat for a model. An answer may be a bare password, recognisable only by its question or sources."""
     if (masker := budget.masker) is None or not lines:
         return lines
     with fact_read_transaction(context) as fact_reader:

@@ -1,4 +1,4 @@
-"""A question, with all that the chat and the caller add to it."""
+"""A question together with its filters and its context from the chat."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,18 +15,18 @@ class ContextualQuestion:
     text: str
     filters: SearchFilters
     intent: str | None = None
-    """As a model named it."""
+    """The intent that the routing model chose."""
     within: TimeRange | None = None
-    """A strict period that was counted from an event."""
+    """A period counted from an event. Only passages inside it may answer."""
     without: frozenset[Id] = frozenset()
-    """The chunks of that event."""
+    """Chunks to exclude, such as those that describe that event."""
     cited: tuple[CitedSource, ...] = ()
-    """What the last answer in this chat cited. The first is what "that" is."""
+    """The sources of the chat's last answer. The word "that" refers to the first."""
     after: str | None = None
-    """The earlier question, if this one cannot be understood without it."""
+    """The previous question, if this one cannot be understood without it."""
     on_event: EventCallback | None = None
     second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None = None
-    """A language model's, on which candidate answers."""
+    """Asks a language model which candidate answers, and returns the revised decision."""
 
     @property
     def full_text(self) -> str:

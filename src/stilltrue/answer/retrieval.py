@@ -1,4 +1,4 @@
-"""One search, and the answer that it gives with no language model. A model's answer starts from this too."""
+"""Searches once and answers without a language model. A model's answer starts from this draft too."""
 
 import re
 from dataclasses import replace
@@ -23,7 +23,7 @@ from stilltrue.text.formatting import format_count, format_period
 from stilltrue.text.periods import UserCalendar
 from stilltrue.text.terms import stemmed_terms
 
-# A model reads more than is weighed for a quotation.
+# More than the reader considers, since a language model reads these too.
 MAX_HITS = 24
 MAX_DIGEST_PASSAGES = 8
 
@@ -42,7 +42,7 @@ def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchRes
     ):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
-    # What somebody else did in a period is often told after it.
+    # What somebody else did in a period is often reported after it.
     is_of_others = found.query.authors and not (asked.within or re.search(r"\b(?:I|me|us|we|any\w*)\b", asked.text))
     if (
         found.result.range
@@ -77,7 +77,7 @@ def _digest(context: Context, asked: ContextualQuestion, found: DetailedSearchRe
         )
         numbers = np.arange(len(allowed))
         allowed = allowed & ~np.isin(numbers, [name.number for name in asked.without])
-        if not (asked.filters.app or found.query.apps):  # What was fetched did not happen to the user.
+        if not (asked.filters.app or found.query.apps):  # Fetched feeds are not the user's activity.
             allowed = allowed & ~catalog.label_mask("app", catalog.labels_of_apps(FEED_SOURCES))
         allowed = generic_questions.filter_by_author_and_app(asked.text, found, catalog, allowed)
         favoured = np.isin(numbers, np.concatenate(worded)) if worded else np.zeros(len(allowed), bool)
@@ -89,7 +89,7 @@ def _digest(context: Context, asked: ContextualQuestion, found: DetailedSearchRe
             is_of_reading=not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(asked.text)),
         )
         rows = chunks.fetch(tx, summed.chunks)
-    # A daily meeting, or a page that is opened every day, is told once.
+    # List a daily meeting, or a page that is opened every day, only once.
     places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()
     hits = [as_hit(rows[summed.chunks[place]]) for place in sorted(places)]
     shown = min(sum(place < summed.leading for place in places), MAX_DIGEST_PASSAGES)

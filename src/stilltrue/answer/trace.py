@@ -1,4 +1,4 @@
-"""The events of one answer, in order, for whoever is watching."""
+"""Records the events of one answer in order, and passes them to a callback."""
 
 import threading
 import time
@@ -15,7 +15,7 @@ from stilltrue.results.answers import (
 
 
 class Trace:
-    """The watcher is called by one thread at a time."""
+    """Timestamps events. The callback is called by one thread at a time."""
 
     def __init__(self, watcher: EventCallback | None) -> None:
         self.events: list[TraceEvent] = []

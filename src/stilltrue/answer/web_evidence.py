@@ -1,4 +1,4 @@
-"""The web as evidence. Only the user's own words, or their option, ever turn it on."""
+"""Web search as evidence. Only the user's own request or option ever turns it on."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from stilltrue.net import NetworkClient
 
 TIMEOUT_SECONDS = 10.0
 MAX_QUOTED_RESULTS = 3
-# A longer message is mostly pasted, and what is pasted is not the user's word.
+# A longer message is mostly pasted text, which must not be able to trigger a search.
 _LONGEST = 500
 _PLACE = r"(?:online|on the (?:web|internet))"
 _REQUEST = re.compile(
@@ -43,7 +43,7 @@ def add_web_results(
     seconds: float,
     new_id: Callable[[str], Id],
 ) -> tuple[AnswerDraft, list[EvidenceItem]]:
-    """The answer from memory with the best results after it, and all the results."""
+    """Return the draft with the best web results appended, and all the results."""
     try:
         found = search(context, network, query, seconds, new_id)
     except StilltrueError as error:

@@ -1,4 +1,4 @@
-"""Answers, chats and models, and the events of an answer under way."""
+"""Result types for answers, chats and models, and the events that report an answer's progress."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -31,14 +31,14 @@ class TokenUsage:
 class TraceEvent:
     type: str
     at: float = 0.0
-    """Seconds since the question."""
+    """Seconds since the question was asked."""
 
 
 @dataclass(frozen=True)
 class RouteEvent(TraceEvent):
     route: AnswerRoute
     question: str
-    """With its pronouns spelt out."""
+    """The question as it is searched for, with pronouns resolved."""
     intent: str | None
     is_complex: bool
     type: str = field(default="route", kw_only=True)
@@ -98,17 +98,17 @@ class EvidenceRankedEvent(TraceEvent):
 
 @dataclass(frozen=True)
 class AnswerTextEvent(TraceEvent):
-    """The next piece of the answer's text. It has been checked."""
+    """The next part of the answer's text, already checked against its sources."""
 
     text: str
     is_quotation: bool
-    """If so, it is the whole text, and takes the place of any pieces before it."""
+    """Whether no model wrote the text. It is then the whole answer, and replaces any earlier parts."""
     type: str = field(default="text", kw_only=True)
 
 
 @dataclass(frozen=True)
 class SentenceWithheldEvent(TraceEvent):
-    """It never repeats the sentence."""
+    """A sentence by the model failed its check. The event gives the reason, never the sentence."""
 
     reason: str
     type: str = field(default="withheld", kw_only=True)
@@ -116,7 +116,7 @@ class SentenceWithheldEvent(TraceEvent):
 
 @dataclass(frozen=True)
 class DownloadProgressEvent(TraceEvent):
-    """The reader is being downloaded, which happens once. With no `total`, it is being converted for this machine."""
+    """Progress of the reader model's one-time download. With no `total`, the model is being converted."""
 
     done: int
     total: int | None
@@ -154,28 +154,28 @@ class Answer:
     chat: str
     notes: list[str]
     learnt: list[Verdict]
-    """What became of the statements in the question."""
+    """The verdict on each statement that the question contained."""
     extraction: FactExtractionStatus
     model: str | None
-    """The one that wrote the text. `None` for a quotation."""
+    """The model that wrote the text, or `None` for an answer by quotation."""
     usage: TokenUsage
     trace: list[TraceEvent]
-    """Every event but the text and a download's progress."""
+    """Every event except text and download progress."""
     certainty: Certainty
-    """It is "unknown" exactly when `found` is false."""
+    """Is "unknown" exactly when `found` is false."""
     value: str | None
-    """The few words that answer, where the answer is sure and has such."""
+    """The answer in a few words, if it is sure and has a short form."""
     earlier: list[CitedSource]
-    """The passages whose value this one replaced, the newest first."""
+    """The passages whose values this answer's value replaced, newest first."""
     related: list[CitedSource]
-    """Where nothing answers, passages on the subject. They are not the answer."""
+    """Passages on the subject, given when nothing answers. They are not the answer."""
 
 
 @dataclass(frozen=True)
 class Chat:
     id: Id
     title: str
-    """The name that it was given, or else its first question."""
+    """The name that the user gave the chat, or else its first question."""
     started: datetime
     updated: datetime
     messages: int
@@ -205,9 +205,9 @@ class ModelList:
     """As `provider:name`."""
     fast: str | None
     offered: list[str]
-    """By the chosen provider."""
+    """The models that the chosen provider offers."""
     local: list[LocalModel]
     """The GGUF files on this machine."""
     usage: dict[str, TokenUsage]
-    """In all, by model."""
+    """Total usage by model."""
     notes: list[str]

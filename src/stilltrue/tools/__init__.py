@@ -1,1 +1,1 @@
-"""What a tool is, and the one loop in which a model uses them."""
+"""The definition of a tool, and the loop in which a model calls tools."""

@@ -1,4 +1,4 @@
-"""A tool: typed arguments, a side effect, a function, and the one wrapper that validates, authorises and trims it."""
+"""Defines a tool, and the wrapper that validates, authorises and truncates every tool call."""
 
 import json
 import time
@@ -22,14 +22,14 @@ _MAX_SHOWN = 600
 
 
 class BlockedError(StilltrueError):
-    """No permission could allow it."""
+    """The call is forbidden, and no permission could allow it."""
 
 
 class ToolResult(NamedTuple):
     text: str
     """What the model reads."""
     found: Sequence[Id] = ()
-    """The ids in it."""
+    """The ids of the sources that the text mentions."""
 
 
 class PlannedAction(NamedTuple):
@@ -40,12 +40,12 @@ class PlannedAction(NamedTuple):
     do: Callable[[], ToolResult]
     detail: str = ""
     reads_keys: bool = False
-    """It reads a file of keys, which only a rule that names the file allows."""
+    """Whether it reads a file of keys, which only a rule that names the file allows."""
 
 
 class ToolCallOutcome(NamedTuple):
     call: ToolCall
-    """Safe to print."""
+    """The call, shortened and sanitised for printing."""
     result: ToolResult
     error: str | None
     seconds: float
@@ -56,7 +56,7 @@ class ToolCallOutcome(NamedTuple):
 class Tool(Generic[ArgumentsT]):
     name: str
     arguments: type[ArgumentsT]
-    """Its docstring describes the tool to the model."""
+    """The arguments' model. Its docstring is the tool's description in the prompt."""
     run: Callable[[ArgumentsT], ToolResult | PlannedAction]
     effect: ToolEffect = "read"
 
@@ -66,11 +66,11 @@ class Tool(Generic[ArgumentsT]):
 
 
 PermissionCheck = Callable[[Tool[Any], PlannedAction], None]
-"""Raises if the deed may not be done."""
+"""Raises if the action is not permitted."""
 
 
 def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCheck | None = None) -> ToolCallOutcome:
-    """What goes wrong comes back as words that the model can act on. With no gate, no deed is done."""
+    """Run a call, and return any error as text for the model. Without `gate`, every planned action is blocked."""
     began, error, result, is_blocked = time.monotonic(), None, ToolResult(""), False
     try:
         if call.name not in tools:
@@ -100,7 +100,7 @@ def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCh
 
 
 def _parse_arguments(tool: Tool[Any], written: str) -> dict[str, Any]:
-    """Broken JSON is mended only for a tool that reads, since half a file or half a command is worse than none."""
+    """Parse a call's JSON. It is repaired only for reading tools: half a file or command is worse than none."""
     try:
         given = (parse_json_object(written) or {}) if tool.effect == "read" else dict(json.loads(written, strict=False))
     except (ValueError, TypeError, RecursionError):
@@ -112,7 +112,7 @@ def _parse_arguments(tool: Tool[Any], written: str) -> dict[str, Any]:
 
 @cache
 def _schema(arguments: type[BaseModel]) -> JsonSchema:
-    """Without the titles, defaults and lengths, which only lengthen a prompt or its grammar."""
+    """Return the JSON schema without titles, defaults and lengths, which only lengthen a prompt or its grammar."""
     made, kept = arguments.model_json_schema(), ("type", "enum", "description", "items")
     fields = {name: {key: field[key] for key in kept if key in field} for name, field in made["properties"].items()}
     return {"type": "object", "properties": fields, "required": made.get("required", [])}

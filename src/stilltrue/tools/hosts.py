@@ -1,4 +1,4 @@
-"""Which hosts a fetch may reach. These are pure functions, and send nothing."""
+"""Decides which hosts a fetch may reach. These functions are pure and send nothing."""
 
 import re
 from fnmatch import fnmatchcase
@@ -12,7 +12,7 @@ _METADATA = {ip_address("100.100.100.200"), ip_address("fd00:ec2::254")}
 
 
 def validate_url(url: str) -> str:
-    """As it would be sent, so that what is judged and shown is what is fetched."""
+    """Return the URL as it would be sent, so that what is checked and shown is what is fetched."""
     import httpx
 
     try:
@@ -31,7 +31,7 @@ def validate_url(url: str) -> str:
 
 
 def host_and_port(url: str) -> str:
-    """The host, with its port if that is not the usual one."""
+    """Return the host, with its port unless that is the default."""
     import httpx
 
     read = httpx.URL(url)
@@ -40,12 +40,12 @@ def host_and_port(url: str) -> str:
 
 
 def normalize_pattern(written: str) -> str:
-    """Of a host as people type it, or of a whole address."""
+    """Reduce a host as people type it, or a whole URL, to a host pattern."""
     return written.rpartition("://")[2].partition("/")[0].lower().rstrip(".")
 
 
 def matches_pattern(pattern: str, url: str, *, is_allowing: bool) -> bool:
-    """A pattern with no port stands for every port. A wildcard never allows this machine or its network."""
+    """Match a host pattern. One with no port covers every port. A wildcard never allows this machine or its network."""
     site = host_and_port(url)
     host = site if site.endswith("]") else site.rpartition(":")[0] or site
     if pattern in (site, host):
@@ -61,7 +61,7 @@ def matches_pattern(pattern: str, url: str, *, is_allowing: bool) -> bool:
 
 
 def check_address(host: str, address: str) -> None:
-    """A name must lead to the public internet. Only an address that is written out, or localhost, may not."""
+    """Raise unless a host name resolves to the public internet. Only a literal address or localhost may be private."""
     found = _unwrap_embedded_ipv4(ip_address(address.partition("%")[0]))
     if found.is_link_local or found.is_multicast or found.is_unspecified or found in _METADATA:
         raise BlockedError(f"{host} leads to {found}, which is never fetched.")

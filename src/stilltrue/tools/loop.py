@@ -1,4 +1,4 @@
-"""Think, act, observe: until the model is done, repeats itself, or has used its rounds."""
+"""The tool-use loop, which runs until the model is done, repeats itself, or has used its rounds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,10 +26,11 @@ def run(
     *,
     patience: int = 0,
 ) -> str:
-    """A round is one call to the model, and then its tools: side by side if they only read, and else in order.
+    """Alternate model calls and tool calls, and return the model's final text, if any.
 
-    `goes_on` is told how many are done, and what came of the last. After `patience` rounds in which nothing could be
-    run, one more ends it. Returns the model's closing words, if any.
+    A round is one model call and then its tool calls: in parallel if they only read, otherwise in order.
+    `should_continue` gets the number of rounds done and the last round's outcomes. The loop tolerates `patience` rounds
+    in which no call could be run, and ends at the next.
     """
     named = {tool.name: tool for tool in tools}
     prompt = replace(prompt, tools=tuple(tool.spec for tool in tools))

@@ -1,4 +1,4 @@
-"""Whether a call is allowed, denied or asked about. Only the user's rules decide, and no text that a tool returned."""
+"""Decides whether a tool call is allowed, denied or needs approval. Only the user's rules count, never tool output."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -10,7 +10,7 @@ from stilltrue.results.tasks import PermissionLevel, PermissionRule, ToolEffect
 from stilltrue.sources.folders import may_contain_keys
 from stilltrue.tools import hosts
 
-# A rule for the first is one for the others too, so that no other tool gets round it.
+# A rule for a key also covers the tools listed with it, so that they cannot be used to get round it.
 _COVERS = {"read_file": ("list_files", "search_files"), "write_file": ("edit_file",)}
 _OF_FILES = ("read_file", "list_files", "search_files", "write_file", "edit_file")
 _JOINS = re.compile(r"[;&|<>`$(){}\n\r\\]")
@@ -18,7 +18,7 @@ MAX_RULES, _LONGEST_PATTERN = 200, 1000
 
 
 def parse_rules(ruling: PermissionLevel, written: str | Iterable[str], tools: Collection[str]) -> list[PermissionRule]:
-    """Each is `TOOL` or `TOOL:PATTERN`. Several tools with no pattern may share one, with commas."""
+    """Parse rules written as `TOOL` or `TOOL:PATTERN`. Several tools may be joined by commas."""
     rules = []
     for one in [written] if isinstance(written, str) else written:
         names, has_pattern, pattern = str(one).strip().partition(":")
@@ -36,7 +36,7 @@ def parse_rules(ruling: PermissionLevel, written: str | Iterable[str], tools: Co
 
 
 def _with_pattern(ruling: PermissionLevel, tool: str, pattern: str) -> PermissionRule:
-    """A rule that would not do what it seems to is refused."""
+    """Build a rule with a pattern, refusing a pattern that would not do what it seems to."""
     if tool == "*" or not 0 < len(pattern) <= _LONGEST_PATTERN:
         raise UsageError("A pattern needs one tool before its colon, and some text after it.")
     if tool == "fetch":
@@ -60,7 +60,7 @@ def is_path_restriction(rule: PermissionRule) -> bool:
 def evaluate_rules(
     rules: Sequence[PermissionRule], grants: Sequence[PermissionRule], tool: str, effect: ToolEffect, subject: str
 ) -> PermissionLevel:
-    """Deny wins. Then comes what the user granted when asked, then ask, and then allow."""
+    """Return the ruling. Deny rules win, then the user's grants, then ask rules, then allow rules."""
 
     def any_of(among: Iterable[PermissionRule], ruling: PermissionLevel) -> bool:
         return any(rule.ruling == ruling and rule_matches(rule, tool, subject) for rule in among)
@@ -75,7 +75,7 @@ def evaluate_rules(
 
 
 def allows_key_file(rule: PermissionRule, name: str) -> bool:
-    """Whether it allows reading a file of keys by name, as `.env` and `*.pem` do, and `*` and a folder do not."""
+    """Return whether a rule allows a file of keys by name, as `.env` and `*.pem` do but `*` and a folder do not."""
     if rule.ruling != "allow" or rule.tool not in ("read_file", "search_files") or rule.pattern is None:
         return False
     is_specific = may_contain_keys(PurePosixPath(rule.pattern.rstrip("*"))) or may_contain_keys(
@@ -85,7 +85,7 @@ def allows_key_file(rule: PermissionRule, name: str) -> bool:
 
 
 def chat_grant_rule(tool: str, subject: str) -> tuple[PermissionRule, str]:
-    """What "for this chat" allows, and that in words."""
+    """Return the rule that approving a call "for this chat" adds, and its description."""
     if tool == "shell":
         return PermissionRule("allow", tool, subject), "this same command"
     if tool == "fetch":
@@ -113,7 +113,7 @@ def rule_matches(rule: PermissionRule, tool: str, subject: str) -> bool:
         return _allows_command(pattern, subject) if is_allowing else _is_in_command(pattern, subject)
     if tool not in _OF_FILES:
         return fnmatchcase(subject.casefold(), pattern.casefold())
-    # A folder stands for all in it. What forbids also matches at any depth, and in any case, as some disks do.
+    # A folder covers everything in it. A restriction also matches at any depth, and ignores case as some disks do.
     parts, patterns = PurePosixPath(subject).parts, (pattern, pattern.replace("**/", ""))
     starts = range(1 if is_allowing else len(parts))
     runs = ("/".join(parts[start:end]) for start in starts for end in range(start + 1, len(parts) + 1))
@@ -122,13 +122,13 @@ def rule_matches(rule: PermissionRule, tool: str, subject: str) -> bool:
 
 
 def _allows_command(pattern: str, command: str) -> bool:
-    """ "git *" does not allow "git log; rm -r ."."""
+    """Match an allow pattern. "git *" does not allow a compound command such as "git log; rm -r ."."""
     is_plain = pattern == "*" or not _JOINS.search(command)
     return command == pattern or (is_plain and any(fnmatchcase(command.strip() + end, pattern) for end in ("", " ")))
 
 
 def _is_in_command(pattern: str, command: str) -> bool:
-    """From any word of it, so that "rm *" finds "ls && sudo /bin/rm x"."""
+    """Match a pattern from any word of a command, so that "rm *" finds "ls && sudo /bin/rm x"."""
     pieces = [re.sub(r"['\"]", "", piece).split() for piece in _JOINS.split(command)]
     tails = (
         " ".join([words[at].rpartition("/")[2], *words[at + 1 : at + 50]])

@@ -1,4 +1,4 @@
-"""Questions about what an earlier answer found: "the second one", "what else?", "when was that?"."""
+"""Answers questions that refer to an earlier answer's results: "the second one", "what else?", "when was that?"."""
 
 import re
 from dataclasses import replace
@@ -65,7 +65,7 @@ _SMALL_TALK = re.compile(
 class ResultReference(NamedTuple):
     asks: str
     which: int | str
-    """A place from 1, or "last", "other", "next", "previous", "others", "same", "first 2", or "with" and some words."""
+    """A position from 1, "last", "other", "next", "previous", "others", "same", "first 2", or "with" and words."""
 
 
 def parse_reference(message: str) -> ResultReference | None:
@@ -83,7 +83,7 @@ def parse_reference(message: str) -> ResultReference | None:
 
 
 def asks_for_source_date(message: str) -> bool:
-    """ "When was that?" asks when the passage is from. "When is it?" and "what time?" ask what it says."""
+    """Tell "when was that?", which asks for the passage's date, from "when is it?", which asks what it says."""
     return not {"was", "did", "ago", "on", "of"}.isdisjoint(split_words(message))
 
 
@@ -106,7 +106,7 @@ def _parse_position(word: str) -> int:
 
 
 def last_answer_with_results(lines: list[ChatMessageRow]) -> ChatMessageRow | None:
-    """The last answer, or if that found nothing, one shortly before it that did."""
+    """Return the last answer or, if that found nothing, a recent answer that did."""
     answers = [line for line in lines[-6:] if line.role == "assistant"]
     return next((line for line in reversed(answers) if line.found or line.outside), answers[-1] if answers else None)
 
@@ -120,7 +120,7 @@ def small_talk_reply(message: str) -> AnswerDraft | None:
 
 
 def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
-    """The list stays as it was, so that "the third one" can follow "the second one"."""
+    """Show the results referred to. The result list is kept, so that "the third one" can follow "the second one"."""
     outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
     found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
     focus = [name for name in cited_ids(last.text) if name in found]
@@ -167,7 +167,7 @@ def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> 
 
 
 def suggest_questions(draft: AnswerDraft) -> list[str]:
-    """Only those that are known to lead somewhere."""
+    """Suggest only follow-up questions that are known to have an answer."""
     return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
 
 
@@ -209,7 +209,7 @@ def _as_earlier(piece: EvidenceItem) -> EvidenceItem:
 
 
 def _without_blank_lines(piece: EvidenceItem) -> EvidenceItem:
-    """An empty line would end its paragraph."""
+    """Remove blank lines from the quote, since one would end the paragraph."""
     return replace(piece, source=replace(piece.source, quote=re.sub(r"\n\s*\n", "\n", piece.source.quote).strip()))
 
 

@@ -1,4 +1,4 @@
-"""The stored chats, as their owner lists, reads and names them."""
+"""Lists, reads and renames stored chats."""
 
 from stilltrue.answer import evidence
 from stilltrue.answer.draft import blocks_of
@@ -33,7 +33,7 @@ def rename(context: Context, chat: str, title: str | None) -> Chat:
 
 
 def messages(context: Context, chat: str) -> list[ChatMessage]:
-    """Each source is as it stands now, so an old answer shows what has since been replaced."""
+    """Return a chat's messages. Sources have their current status, so an old answer shows what was since replaced."""
     with fact_read_transaction(context) as fact_reader:
         lines = chats.list_messages(fact_reader.tx, chats.chat_gid(fact_reader.tx, parse_id(chat, "chat").number))
         own_names = context.settings.get("user.name")

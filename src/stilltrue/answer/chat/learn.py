@@ -1,4 +1,4 @@
-"""Keep what a message in a chat tells, and leave what it asks."""
+"""Stores the statements in a chat message as facts, and leaves its questions to be answered."""
 
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.chat.transcripts import Transcript
@@ -28,12 +28,12 @@ class MessageLearner:
     ) -> None:
         self.message = message
         self.line: ChatMessageRow | None = None
-        """The message, once it is stored. It goes in with the first thing that is learnt from it."""
+        """The user's message, once stored. It is stored together with the first fact that is learnt from it."""
         self.verdicts: list[Verdict] = []
         self._context, self._transcript, self._scope = context, transcript, scope
         self._extractor = ClaimExtractor(context, progress)
         self.notes = self._extractor.notes
-        # A long message is mostly pasted, and what an assistant asks is not the user's word.
+        # A long message is mostly pasted text, and an assistant's message is not the user's statement.
         self._is_heard = len(message) <= MAX_CHARACTERS and context.is_owner and transcript.is_stored
         may_tell = self._is_heard and not (
             is_pure_query(message) or follow_ups.parse_reference(message) or follow_ups.small_talk_reply(message)
@@ -49,7 +49,7 @@ class MessageLearner:
 
     @property
     def remaining_question(self) -> str:
-        """What is left to answer. A note stays if the question says too little to stand without it."""
+        """The text left to answer. A note is included if the question is too short to be understood without it."""
         if not self.verdicts:
             return self.message
         stands = len(content_terms(" ".join(one.asked for one in self._said))) > 1
@@ -63,11 +63,11 @@ class MessageLearner:
         )
 
     def store_facts(self) -> None:
-        """They come first, so that "I moved to Porto. Where do I live?" is answered rightly."""
+        """Store the facts before answering, so that "I moved to Porto. Where do I live?" gets the new value."""
         self._keep([one for one in self._said if one.claims])
 
     def store_notes(self, budget: CallBudget | None, *, is_a_command: bool) -> None:
-        """The lead-up to a question is kept only if it is news, and a command is not kept."""
+        """Store the other statements as notes, except commands and lead-ins to a question that report no change."""
         is_a_search = len(split_words(self.message)) < _MIN_WORDS
         rest = [
             one

@@ -1,4 +1,4 @@
-"""Completes a question from its chat, with no model: "and on Monday?", "and Sam?", "how much did it cost?"."""
+"""Completes a question from its chat without a model: "and on Monday?", "and Sam?", "how much did it cost?"."""
 
 import re
 from dataclasses import replace
@@ -53,7 +53,7 @@ def complete_question(context: Context, asked: ContextualQuestion, lines: list[C
 
 
 def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
-    """The last question that stands alone, with the names and periods that later ones put into it."""
+    """Return the last self-contained question, updated with the names and periods from later follow-ups."""
     subject = ""
     for question in questions:
         if find_period(_strip_lead_in(question), calendar, certain=True):
@@ -66,12 +66,12 @@ def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
 
 
 def _is_follow_up(message: str) -> bool:
-    """A few keywords are a question of their own, however short."""
+    """Return whether a message needs the previous question. Bare keywords never do, however few."""
     return classify_question(message) == "followup" and not STOP_WORDS.isdisjoint(split_words(message))
 
 
 def _with_new_subject(message: str, earlier: str, calendar: UserCalendar) -> str | None:
-    """The earlier question, about the person or thing that the message names: "and Sam?", "what about the water?"."""
+    """Rewrite the earlier question for the person or thing in the message: "and Sam?", "what about the water?"."""
     short = _strip_lead_in(message)
     if not (earlier and short) or message.strip().startswith(short):
         return None
@@ -100,7 +100,7 @@ def _strip_lead_in(text: str) -> str:
 
 
 def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: UserCalendar) -> str | None:
-    """The earlier question, for the period that the message names."""
+    """Rewrite the earlier question for the period that the message names."""
     short, counted = _strip_lead_in(message), relative_periods.parse(earlier, calendar)
     dated = None if counted else find_period(earlier, calendar)
     before, after = (

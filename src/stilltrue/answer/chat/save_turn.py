@@ -1,4 +1,4 @@
-"""Stores a turn with links to all that it read, and counts a use of each fact that it cited."""
+"""Stores a turn with links to everything that it read, and counts a use of each fact that it cited."""
 
 from collections.abc import Iterable
 
@@ -27,7 +27,7 @@ def record_turn(
     draft: AnswerDraft,
     chat_history: ChatHistory,
 ) -> bool:
-    """It stores nothing, and says so, if what the answer rests on is no longer as it was read."""
+    """Store the turn. If anything that the answer relies on has changed or gone, store nothing and return `False`."""
     cited = [source.id for source in draft.sources]
     history = [line.gid for line in chat_history.read] if draft.model else []
     with context.database.write() if transcript.is_stored else context.database.read() as tx:
@@ -69,7 +69,7 @@ def _turn_stats(draft: AnswerDraft) -> chats.TurnStats:
 
 
 def global_ids(tx: Transaction, names: Iterable[Id]) -> dict[Id, bytes]:
-    """The global id behind each that is still there."""
+    """Return the global id of each row that still exists."""
     found = {}
     for name in dict.fromkeys(names):
         kind = name.kind
@@ -89,6 +89,6 @@ def _are_facts_unchanged(tx: Transaction, read: list[Fact]) -> bool:
 
 
 def _quoted_observation_gids(tx: Transaction, spoken_of: list[Id]) -> list[bytes]:
-    """The observations whose words a message repeats. Erasing one erases the message."""
+    """Return the observations whose words a message repeats, so that erasing one erases the message."""
     held = facts.by_numbers(tx, [name.number for name in spoken_of])
     return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]

@@ -1,4 +1,4 @@
-"""What a model is told of the chat so far: the last turns word for word, and a summary of those before."""
+"""Builds the chat history for a model's prompt: the last turns verbatim, and a summary of the earlier ones."""
 
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ MAX_HISTORY_TOKENS = 1500
 VERBATIM_MESSAGES = 4
 _SUMMARY_TOKENS = 250
 _MAX_SUMMARISED = 2500
-# For the role, and the marks around it.
+# Tokens for a message's role and delimiters.
 _EACH = 16
 
 
@@ -23,13 +23,13 @@ class ChatHistory:
     said: list[dict[str, str]] = field(default_factory=list)
     read: list[ChatMessageRow] = field(default_factory=list)
     summary: str | None = None
-    """A new one, which is to be stored."""
+    """A newly written summary that must be stored."""
     summarised: list[ChatMessageRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def build_chat_history(lines: list[ChatMessageRow], budget: CallBudget) -> ChatHistory:
-    """Older turns stay as they are while there is room, so that a summary is paid for only now and then."""
+    """Build the history. Older turns stay verbatim while they fit, so that a summary is seldom paid for."""
     if sum(map(_size, map(_without_citations, lines))) < MAX_HISTORY_TOKENS:
         return ChatHistory([{line.role: _without_citations(line)} for line in lines], lines)
     older, last = lines[:-VERBATIM_MESSAGES], lines[-VERBATIM_MESSAGES:]
@@ -47,7 +47,7 @@ def build_chat_history(lines: list[ChatMessageRow], budget: CallBudget) -> ChatH
 
 
 def truncate_to_tokens(text: str, tokens: int) -> str:
-    """No token is longer than a few characters, so this ends in a few passes."""
+    """Cut text to about this many tokens. Tokens are only a few characters long, so few passes are needed."""
     if estimate_tokens(text[: 20 * tokens]) <= tokens and len(text) <= 20 * tokens:
         return text
     text = text[: 8 * tokens]
@@ -66,7 +66,7 @@ def _summarise(earlier: str, turns: list[ChatMessageRow], budget: CallBudget) ->
 
 
 def _fit_to_tokens(lines: list[ChatMessageRow], room: int) -> list[dict[str, str]]:
-    """The short stay whole, and the long share what is left."""
+    """Fit messages into a token budget. Short ones stay whole, and long ones share what is left."""
     texts = {}
     for left, line in zip(
         range(len(lines), 0, -1), sorted(lines, key=lambda line: _size(_without_citations(line))), strict=True
@@ -77,7 +77,7 @@ def _fit_to_tokens(lines: list[ChatMessageRow], room: int) -> list[dict[str, str
 
 
 def _without_citations(line: ChatMessageRow) -> str:
-    """With no citations, since this answer has not read what they point at."""
+    """Return the message's text without citations, since the new answer has not read their sources."""
     return citations.strip(line.text)
 
 

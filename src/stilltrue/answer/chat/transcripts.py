@@ -1,4 +1,4 @@
-"""Where a chat's messages are kept: in the database, or for an incognito chat, in this process alone."""
+"""Holds a chat's messages: in the database or, for an incognito chat, only in this process."""
 
 import secrets
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from stilltrue.store import chats, tombstones
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Transaction
 
-# More than a context has room for.
+# More than fit in a model's context.
 MAX_MESSAGES = 60
 MAX_INCOGNITO_CHATS = 100
 _INCOGNITO = "incognito_"
@@ -24,7 +24,7 @@ class Transcript(Protocol):
     def is_stored(self) -> bool: ...
 
     def recent_messages(self, tx: Transaction) -> list[ChatMessageRow]:
-        """The latest summary, if there is one, and the messages after it."""
+        """Return the latest summary, if there is one, and the messages after it."""
         ...
 
     def has_message(self, tx: Transaction, gid: bytes) -> bool: ...
@@ -54,7 +54,7 @@ class StoredTranscript:
 
 
 class IncognitoTranscript:
-    """It has no links for `forget` to follow, so any erasure empties it."""
+    """A chat held in memory. It has no links for `forget` to follow, so any erasure empties it."""
 
     is_stored = False
 

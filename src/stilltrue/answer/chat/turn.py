@@ -1,4 +1,4 @@
-"""One turn of a chat: learn what is stated, answer with a model or without, and store what was said."""
+"""Runs one turn of a chat: learns what is stated, answers with or without a model, and stores the messages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class TurnRequest:
 
 @dataclass(frozen=True)
 class IncomingMessage:
-    """A message, as it is offered to a part of the product that acts on it."""
+    """A message as it is passed to a feature's command handler."""
 
     message: str
     asks: bool
@@ -69,9 +69,9 @@ class ChatHandlers:
     """How features take part in a turn. Each returns `None` for a message that is not meant for it."""
 
     commands: Sequence[Callable[[IncomingMessage], AnswerDraft | None]]
-    """These see every message first, and may act on it."""
+    """Handlers that see every message first, and may act on it."""
     questions: Sequence[Callable[[ContextualQuestion], AnswerDraft | None]]
-    """These answer exactly from their own data, so no search or model follows."""
+    """Handlers that answer exactly from their own data, so that no search or model follows."""
 
 
 def _first_draft(handlers: Sequence[Callable[[T], AnswerDraft | None]], message: T) -> AnswerDraft | None:
@@ -93,7 +93,7 @@ def answer(
         budget = model_registry.new_budget(trace)
     except ModelError as error:
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
-    if budget and context.hides_secrets:  # An assistant could have a local model spell one out.
+    if budget and context.hides_secrets:  # An assistant could make a local model spell out a secret.
         budget.masker = SecretMasker()
     turn = _TurnAnswerer(context, handlers, trace, lines, request)
     learning = MessageLearner(
@@ -110,7 +110,7 @@ def answer(
         )
         is_open = not request.web and replace(request.filters, scope=None) == SearchFilters()
         told = _first_draft(handlers.commands, remark) if is_open else None
-        if told and not told.text:  # It only has something to add.
+        if told and not told.text:  # The handler has only notes to add.
             notes, told = [*notes, *told.notes], None
         if told:
             trace(RouteEvent("search", message, None, False))
@@ -180,7 +180,7 @@ class _TurnAnswerer:
                 filter(content_terms, map(web_evidence.strip_search_request, (question, *earlier))), question
             )
         pointer = follow_ups.parse_reference(question) if self._last else None
-        # "What time?" asks for the time that the passage gives. Only if it has none is the passage's own time of use.
+        # "What time?" asks for a time in the passage. Its own timestamp is only the fallback.
         asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_for_source_date(question)
         if asks_what_it_says:
             asked = self._completed(question)
@@ -199,7 +199,7 @@ class _TurnAnswerer:
         )
         reasoning = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
         listing = follow_ups.last_answer_with_results(self._lines)
-        # After an answer from general knowledge, "the second one" is of that answer's own list.
+        # After an answer from general knowledge, "the second one" refers to a list in that answer's text.
         if pointer and listing and listing is self._last and (listing.found or listing.outside):
             draft = reasoning.answer_follow_up(question, pointer, listing)
         else:
@@ -238,13 +238,13 @@ class _TurnAnswerer:
 
 
 def _is_answered_by_cited_source(draft: AnswerDraft, asked: ContextualQuestion) -> bool:
-    """Whether the reader found a value, or is unsure among several of which one is in what the last answer cited."""
+    """Return whether the reader found a value, or several candidates of which the last answer cited one."""
     is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
     return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
 
 
 def _validate_request(context: Context, request: TurnRequest) -> str:
-    """Before anything is stored or sent."""
+    """Check the request before anything is stored or sent, and return the sanitised message."""
     message = request.message
     if not isinstance(message, str) or not message.strip():
         raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')

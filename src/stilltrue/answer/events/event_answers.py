@@ -1,4 +1,4 @@
-"""Answers by quotation, inside the period that a question counts from an event, where it does."""
+"""Answers by quotation, first resolving any period that the question counts from an event."""
 
 import re
 from dataclasses import replace
@@ -24,7 +24,7 @@ from stilltrue.text.periods.spans import DAY, LocalTimeSpan, day_span
 from stilltrue.text.sentence_types import capitalised_terms, is_first_person
 from stilltrue.text.terms import content_terms, stemmed_terms
 
-# What was done "after the meeting" is what came soon after it, so a digest widens only until it finds something.
+# "After the meeting" means soon after it, so a digest widens through these spans only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)
 _MAX_NAMED = 3
 _ENTRY = 80
@@ -77,7 +77,7 @@ def _answer_one(context: Context, asked: ContextualQuestion) -> AnswerDraft:
 
 
 def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tuple[TimeRange, list[EventMatch]]:
-    """For a model, which gives a period in words and never works out a date."""
+    """Resolve a period that a model gave in words, since models are never asked to work out dates."""
     calendar = context.calendar()
     if mention := find_period(phrase[:200], calendar, certain=True):
         return mention.period, []
@@ -92,7 +92,7 @@ def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tup
 def _locate_events(
     context: Context, phrase: RelativePeriod, filters: SearchFilters, focus: CitedSource | None
 ) -> tuple[list[LocalTimeSpan], dict[str, EventMatch]]:
-    """When each event was, and by its words, the passage that says so."""
+    """Return each event's time span, and the matching passage for each event's words."""
     calendar, spans, taken = context.calendar(), [], {}
     for words in phrase.events:
         if date := find_period(words, calendar, certain=True):
@@ -110,7 +110,7 @@ def _locate_events(
 
 
 def _is_personal_event(asked: ContextualQuestion, phrase: RelativePeriod, taken: list[EventMatch]) -> bool:
-    """ "Who ruled after the war?" is about what an article says, and not about when it was saved."""
+    """Return whether the event is from the user's life. "Who ruled after the war?" is about an article's content."""
     sources = [one.occasion.source for one in taken]
     if is_first_person(asked.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
         return True
@@ -129,7 +129,7 @@ def _answer_without_event(context: Context, asked: ContextualQuestion) -> Answer
 
 
 def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bool:
-    """ "After the road trip we went hiking" answers by itself, and so does a fact's history."""
+    """Return whether the draft needs no period, as with "After the road trip we went hiking" or a fact's history."""
     if draft.findings.has_exact_answer:
         return True
     event = {term for words in phrase.events for term in find_event.event_terms(words)}
@@ -150,7 +150,7 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
 
 
 def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: TimeRange | None) -> bool:
-    """It answers the rest of the question, from inside the period or from the event's own day."""
+    """Return whether the draft answers the rest of the question from inside the period or the event's own day."""
     rest = find_event.event_terms(phrase.rest)
     answering = [
         source for source in draft.sources if not rest.isdisjoint(stemmed_terms(f"{source.author} {source.text}"))

@@ -1,4 +1,4 @@
-"""Finds the event that a question names, and when it was."""
+"""Finds the event that a question names, and when it happened."""
 
 import re
 from bisect import bisect
@@ -37,7 +37,7 @@ _ORDER = re.compile(
 _LIGHT = QUESTION_FILLER_TERMS.union(
     generic_questions.MEDIUM_TERMS, stemmed_terms("go take make visit attend speak see big appointment session")
 )
-# Before an event's words and in their clause, these speak of it without its happening.
+# Earlier in the same clause as an event's words, these show that the event is mentioned but did not happen then.
 _LEADS_AWAY = re.compile(
     r"\b(?:prep\w*|before|after|ahead of|agenda|remind\w*|should|must|need|have to|want|hope|maybe|cancel\w*|skip\w*"
     r"|miss(?:ed)?|postponed?|not|never|no|todo|tip|try|recommend\w*|follow(?:ing)?[- ]up|recap|book(?:ed)?|re"
@@ -52,9 +52,9 @@ _TRAILS_AWAY = re.compile(
 _ONLY_MEANT = re.compile(r"\b(?:should|must|needs? to|is due|some ?time|one day)\b", re.IGNORECASE)
 _WAS_DONE = re.compile(r"\b(?:went|had|was|were|did|today|\w{3,}ed)\b", re.IGNORECASE)
 _TELLS = re.compile(r"\b(?:I|we|is|was|were|went|had|has|will)\b", re.IGNORECASE)
-# As the reader of calendars writes an event of several days.
+# The form in which the calendar importer writes an event of several days.
 _UNTIL = re.compile(r", (?:until|\d\d:\d\d to) (\d\d? \w{3} \d{4})")
-# How surely a passage dates the event.
+# Ranks for how reliably a passage dates the event.
 _MENTION, _ACCOUNT, _ENTRY = range(3)
 
 
@@ -67,11 +67,11 @@ class EventOccurrence(NamedTuple):
 class EventMatch(NamedTuple):
     occasion: EventOccurrence
     others: list[EventOccurrence]
-    """One for each other day that fits."""
+    """One occurrence for each other day that matches."""
     which: str
-    """Such as "latest"."""
+    """Which occurrence was chosen, such as "latest"."""
     chunks: frozenset[Id]
-    """Those that tell of the one taken."""
+    """The chunks that describe the chosen occurrence."""
 
     @property
     def is_sure(self) -> bool:
@@ -88,7 +88,7 @@ def is_calendar_entry(chunk: Chunk) -> bool:
 
 
 def event_from_source(source: CitedSource, calendar: UserCalendar) -> EventMatch:
-    """For "the day after that", where the chat has said which event is meant. That may be a fact."""
+    """Treat a cited chunk or fact as the event, for "the day after that"."""
     its = frozenset([source.id] if source.id.kind == "chunk" else [])
     return EventMatch(EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", its)
 
@@ -106,7 +106,7 @@ def find(context: Context, phrase: str, filters: SearchFilters, *, looks_ahead: 
         else words
     )
     words = words if content_terms(words) else _ORDER.sub(" ", phrase)
-    # The other filters are for the answer. The event may be anywhere.
+    # Only the scope applies here. The other filters restrict the answer, not the event.
     among, fitting, taken = SearchFilters(scope=filters.scope), dict[str, EventOccurrence](), None
     for search in range(_MAX_SEARCHES):
         found = context.searcher.search(words, _HITS, among)
@@ -184,7 +184,7 @@ def _copies_near(copies: list[DuplicateChunk], moments: list[int]) -> list[Dupli
 
 
 def _recurring_quotes(context: Context, quotes: list[Quote], moments: list[int]) -> list[Quote]:
-    """A series in a calendar may have more days than a search returns."""
+    """Return quotes for nearby occurrences of recurring events, which may have more days than a search returns."""
     with context.database.read() as tx:
         found = {
             chunk.id: as_hit(chunk)
@@ -199,7 +199,7 @@ def _terms_with_metadata(hit: SearchHit, text: str) -> set[str]:
 
 
 def _has_all(wanted: set[str], present: set[str]) -> bool:
-    """ "Broke down" is in "breakdown"."""
+    """Return whether every wanted term is present. A prefix counts, so that "broke down" matches "breakdown"."""
     return all(len(term) > 4 and any(one.startswith(term) for one in present) for term in wanted - present)
 
 

@@ -1,4 +1,4 @@
-"""Reads a period that is counted from an event, as in "the week before the Acme meeting". It is pure."""
+"""Parses a period that is counted from an event, as in "the week before the Acme meeting". It does no I/O."""
 
 import re
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from stilltrue.text.periods.tokens import CARDINALS
 TimeRelation = Literal["before", "after", "since", "of", "around", "between"]
 
 EARLIEST_TIME = datetime(1900, 1, 1)
-# An event is named in a few words, and longer questions are not read for one.
+# An event is named in a few words, and longer questions are not searched for one.
 _LONGEST_QUESTION, _LONGEST_EVENT = 400, 12
 _HOURS = {"morning": (5, 12), "afternoon": (12, 18), "evening": (17, 24), "night": (18, 30)}
 _SIDES: dict[str, TimeRelation] = {
@@ -29,7 +29,7 @@ _MEASURE = (
     rf"(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?"
     rf"(?P<unit>minute|hour|day|weekend|week|fortnight|month|year|{'|'.join(_HOURS)})(?P<plural>s)?"
 )
-# It ends where a question begins, as in "the week before the meeting what did I read".
+# An event's words end where a question begins, as in "the week before the meeting what did I read".
 _EVENT = (
     r"(?!wh(?:en|ich|ose|at|om?)\b)"
     r"(?:(?! (?:what|where|who|which|how) (?:was|were|did|had|have)\b| and the \w+ (?:after|before))[^,;?!])+"
@@ -71,12 +71,12 @@ class RelativePeriod:
     unit: str | None = None
     count: int = 1
     is_stretch: bool = True
-    """ "The two days before" are a stretch, and "two days before" is one day."""
+    """True for "the two days before", which is a range, and false for "two days before", which is one day."""
     is_sure: bool = True
-    """A bare "after" often has no event behind it, as in "after dinner"."""
+    """Whether the phrase surely names an event. A bare "after" often does not, as in "after dinner"."""
     is_past: bool = True
     is_inside: bool = False
-    """It asks about the event itself, as "at the last meeting" does."""
+    """Whether the question is about the event itself, as with "at the last meeting"."""
 
 
 def parse(question: str, calendar: UserCalendar) -> RelativePeriod | None:
@@ -135,7 +135,7 @@ def parse(question: str, calendar: UserCalendar) -> RelativePeriod | None:
 
 
 def resolve_span(relative: RelativePeriod, events: list[LocalTimeSpan], calendar: UserCalendar) -> LocalTimeSpan:
-    """An event that is known to the minute starts and ends at once."""
+    """Return the span that a phrase means. An event known to the minute has the same start and end."""
     event, unit, side = events[0], relative.unit, relative.side
     if side == "between":
         first, last = sorted(events, key=lambda one: one.start)

@@ -1,1 +1,1 @@
-"""Answers with no language model: retrieve, read, follow, decide."""
+"""Answers without a language model: an extractive reader finds values, and later passages are checked for changes."""

@@ -1,4 +1,4 @@
-"""Answer one question from its hits: by the reader's decision, by the facts, or with the passage that is asked for."""
+"""Answers one question from its search hits: with the reader's decision, with facts, or with a whole passage."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ _BESIDE_THE_POINT = 0.05
 _MAY_CHANGE = 0.15
 
 FactStatingChunks = dict[str, bool]
-"""The chunks that state facts, and are given as those facts, with their standing. One that was undone has `False`."""
+"""The chunks that state facts and are shown as those facts. The value is `False` if the statement was undone."""
 
 
 def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
@@ -83,7 +83,7 @@ def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchRes
             return quoted
     if decision.certainty == "unknown":
         return _unknown_answer(context, asked, found, draft, decision, statements)
-    # To a question that asks yes or no, a value is no answer, and the passage is.
+    # A yes-or-no question is answered by the passage, not by a value.
     decision = replace(decision, values=[]) if kind == "yesno" else decision
     return _answer_from_decision(context, asked, found, draft, decision, statements if has_facts else None)
 
@@ -107,7 +107,7 @@ def _build_reader_query(
 def _load_reader(
     context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> ExtractiveReader | None:
-    """Following needs vectors, and what cannot be followed cannot be sure, so without them it is not worth reading."""
+    """Return the reader, or `None` if it is unusable. Without vectors no change can be found, so nothing is read."""
 
     def report(step: Progress) -> None:
         if asked.on_event:
@@ -132,7 +132,7 @@ def _load_reader(
 def _pinned_chunks(
     context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> list[Chunk]:
-    """What the question leans on: the sentence of the fact that it asks for, or what the last answer cited."""
+    """Return the chunks that must be read: those of the facts asked for, or those that the last answer cited."""
     names = [given.fact.chunk for given in draft.findings.given] if draft.findings.has_exact_answer else []
     names += [source.id for source in asked.cited if asked.after and source.id.kind == "chunk"]
     numbers = [name.number for name in names]
@@ -160,7 +160,7 @@ def _answer_from_decision(
     decision: AnswerDecision,
     statements: FactStatingChunks | None,
 ) -> AnswerDraft:
-    """`statements` is `None` where the memory has no facts."""
+    """Word the reader's decision. `statements` is `None` if the memory has no facts."""
     quotes = [format_answer.candidate_quote(one, decision, asked.text) for one in decision.shown]
     if statements is not None:
         statements = {quote.hit.id: True for quote in quotes if quote.hit.id in statements}
@@ -172,7 +172,7 @@ def _answer_from_decision(
         ]
         if not (quotes or findings.given):
             return _unknown_answer(context, asked, found, draft, decision, statements)
-        # A fact knows better than a passage whether it still holds, so its value and its standing are the answer's.
+        # A fact records whether it still holds and a passage does not, so the fact gives the value and standing.
         if len(quotes) < len(passages) or not fact_answers.are_plain_notes(findings):
             is_doubted = decision.doubt and (quotes or not findings.is_exact)
             findings.is_exact = True
@@ -193,7 +193,7 @@ def _answer_from_facts(
     decision: AnswerDecision,
     statements: FactStatingChunks,
 ) -> AnswerDraft:
-    """A passage never replaces a fact. One that may be newer, or more to the point, puts the answer in doubt."""
+    """Answer from facts. A newer or more relevant passage never replaces a fact, but makes the answer unsure."""
     given = [one.fact for one in draft.findings.given]
     passages = [one for one in decision.candidates if one.chunk.id not in statements]
     passages = [one for one in passages if not any(is_same_value(one.value, fact.value or fact.text) for fact in given)]
@@ -213,7 +213,7 @@ def _answer_from_facts(
 def _answer_from_passage(
     context: Context, asked: ContextualQuestion, draft: AnswerDraft, decision: AnswerDecision, kind: QuestionKind
 ) -> AnswerDraft:
-    """The passage that is asked for, with any later one that may change it."""
+    """Answer with the passage asked for, adding any later passage that may change it."""
     draft = replace(draft, decision=decision)
     cited = {source.id: source for source in draft.sources}
     if not draft.has_answer or draft.findings.has_exact_answer:
@@ -256,7 +256,7 @@ def _unknown_answer(
 
 
 def _related_sources(context: Context, decision: AnswerDecision, statements: FactStatingChunks) -> list[CitedSource]:
-    """A fact's sentence is left out, since it would be shown without its standing."""
+    """Return related passages, except facts' sentences, which would be shown without their standing."""
     return passage_answers.flag_retired_values(
         context, [one for one in format_answer.related_sources(decision) if one.id not in statements]
     )

@@ -1,4 +1,4 @@
-"""Whose value a passage gives. "My rent" in somebody else's message is their rent, whatever the reader makes of it."""
+"""Decides whose value a passage gives. "My rent" in somebody else's message is their rent, not the user's."""
 
 from itertools import pairwise
 from typing import Literal
@@ -18,7 +18,7 @@ _MIN_COVER = 0.7
 
 
 def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", "perhaps theirs"] | None:
-    """`None` unless another person wrote it, and speaks there of their own."""
+    """Return `None` unless another person wrote the passage and speaks there about themselves."""
     author, text, asked = candidate.chunk.author, candidate.passage.text, split_words(question)
     if (
         not author
@@ -41,7 +41,7 @@ def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", 
 
 
 def is_author_the_answer(question: str, candidate: AnswerCandidate) -> bool:
-    """The question asks who did something, and the passage's author says "I" did."""
+    """Return whether the question asks who did something and the passage's author says "I" did it."""
     asked, text = split_words(question), candidate.passage.text
     if len(asked) < 2 or asked[0] != "who" or asked[1] in STOP_WORDS or candidate.cover < _MIN_COVER:
         return False

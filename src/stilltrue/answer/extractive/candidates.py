@@ -1,4 +1,4 @@
-"""A candidate: the part of a chunk that the reader is given, and what the reader made of it."""
+"""Builds answer candidates: the passages of a chunk that the reader is given, with the reader's predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,30 +33,30 @@ class AnswerCandidate:
     """Where the passage starts in the chunk's text."""
     passage: ReaderPassage
     cover: float
-    """The share of the question's words, by rarity, that the passage and its context have."""
+    """The share of the question's terms, weighted by rarity, that the passage and its context contain."""
     is_users: bool
     cosine: float = 0.0
-    """Of its whole chunk with the question."""
+    """The similarity of the whole chunk to the question."""
     score: float | None = None
-    """As a hit of the search. `None` for one that only following found."""
+    """The search score, or `None` if the chunk was found only by following an earlier passage."""
     is_pinned: bool = False
-    """The question leans on it: the last answer cited it, or it states the fact that is asked for."""
+    """Whether it must be read: the last answer cited it, or it states the fact that is asked for."""
     alone: ReaderPrediction | None = None
     sequel: ReaderPrediction | None = None
     anchor: "AnswerCandidate | None" = None
     """The earlier passage after which `sequel` was read."""
     succession: float = 0.0
-    """The probability that following gave it."""
+    """The probability that this passage changes its anchor, from the search for successors."""
     link: dict[str, float] | None = None
-    """How closely it is tied to the anchor."""
+    """Features that measure how closely it is related to the anchor."""
     answers_alone: float = 0.0
-    """The probability that it states a value of what is asked, before anything was followed."""
+    """The probability that it states a value for the question, before any passage was followed."""
     states: float = 0.0
-    """The same, on all the evidence. The value need not be the newest."""
+    """The same probability given all the evidence. The value need not be the newest."""
     speaker: str | None = None
-    """Its author, where that is the answer: "I renewed it" says who did."""
+    """The author, if that is the answer: "I renewed it" says who did."""
     status: str | None = None
-    """Such as "superseded", if its document is marked so."""
+    """Such as "superseded", if the passage's document is marked so."""
     due: datetime | None = None
     """When its value takes effect, if that is still to come."""
 
@@ -66,7 +66,7 @@ class AnswerCandidate:
 
     @property
     def best_reading(self) -> ReaderPrediction:
-        """The one that found more."""
+        """The prediction with more evidence, of those made alone and as a sequel."""
         if self.alone and not (self.sequel and self.sequel.evidence > self.alone.evidence):
             return self.alone
         assert self.sequel
@@ -74,7 +74,7 @@ class AnswerCandidate:
 
     @property
     def spans(self) -> list[AnswerSpan]:
-        """The reader sometimes marks an article apart from its noun, and that is no value."""
+        """The answer spans, without any that is only an article, which the reader sometimes marks separately."""
         spans = self.best_reading.spans
         return [span for span in spans if len(spans) == 1 or value_words(self.span_text(span))] or spans
 
@@ -94,14 +94,14 @@ class AnswerCandidate:
         return " ".join(self.passage.text[span.start : span.end].split())
 
     def best_sentence_range(self, question: str) -> tuple[int, int]:
-        """The place in the chunk of the sentence with most of the question's words, and of a list that it opens."""
+        """Return the range in the chunk of the sentence with most question terms, with any list that it introduces."""
         asked, text, end = content_terms(question), self.chunk.text, self.start + len(self.passage.text)
         near = [span for span in quotable_spans(self.chunk) if span[0] < end and self.start < span[1]]
         best = max(reversed(near), key=lambda span: len(asked & content_terms(text[slice(*span)])), default=None)
         return best if best and asked & content_terms(text[slice(*best)]) else self.quote_range(self.spans)
 
     def quote_range(self, spans: Sequence[AnswerSpan] = ()) -> tuple[int, int]:
-        """The place in the chunk of the sentences that have the spans. A very long one is cut around them."""
+        """Return the range in the chunk of the sentences with the spans. A very long range is cut around the spans."""
         text, spans = self.chunk.text, spans or [self.best_span]
         first, last = self.start + min(span.start for span in spans), self.start + max(span.end for span in spans)
         around = [(start, end) for start, end in quotable_spans(self.chunk) if start < last and first < end]
@@ -125,7 +125,7 @@ class CandidateBuilder:
     def build(
         self, tx: Transaction, given: Sequence[Chunk], like: AnswerCandidate | None = None
     ) -> list[list[AnswerCandidate]]:
-        """Each chunk's passages, the likeliest first. With `like`, that is the likeliest to change its value."""
+        """Return each chunk's passages, likeliest first. With `like`, those likeliest to change its value are first."""
         assert self._found.scene
         columns = self._found.scene.catalog.columns
         numbers = [chunk.id.number for chunk in given]

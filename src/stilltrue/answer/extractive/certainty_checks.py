@@ -1,4 +1,4 @@
-"""What code checks before a decision is given as sure: dates, scopes, and whether all could be read."""
+"""Checks that a decision must pass to be given as sure: dates, scopes, and whether everything could be read."""
 
 import re
 from dataclasses import replace
@@ -42,7 +42,7 @@ def check_dates(decision: AnswerDecision, inquiry: ReaderQuery, calendar: UserCa
     if period and inquiry.cutoff_time and starts >= period.end and starts > chosen.chunk.time:
         return decision.as_unsure("other period")
     if period and not effective_dates.is_in_period(chosen, period, calendar):
-        # What "was" so may have been stated long before. What somebody "did" then was not told before it.
+        # A state ("was") may have been reported long before the period. An action ("did") cannot have been.
         is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in split_words(inquiry.text))
         if not is_state:
             return decision.as_unsure("other period")
@@ -65,7 +65,7 @@ def find_doubt(
 
 
 def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
-    """The question asks for the car key, no car is mentioned anywhere, and the passage is about the spare key."""
+    """Detect a question about the car key when no car is mentioned anywhere and the passage is about the spare key."""
     asked, text = split_words(found.query.subject), candidate.passage.text
     if not (word := find_unknown_qualifier(found, [text])):
         return False
@@ -77,7 +77,7 @@ def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandid
 
 
 def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
-    """An old value that returns with no word of a change may be a quotation, a paste or a slip."""
+    """Detect an old value that returns with no mention of a change, which may be a quotation, a paste or a slip."""
     chosen, replaced = decision.shown[0], decision.earlier[:1]
     before = [one for one in value_history(decision.candidates) if replaced and one.time_order < replaced[0].time_order]
     is_back = any(is_same_value(one.value, chosen.value) for one in before)
@@ -85,7 +85,7 @@ def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
 
 
 def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, inquiry: ReaderQuery) -> bool:
-    """Following goes by vectors, so it cannot find a change that has none yet."""
+    """Return whether later text awaits embedding. Changes are found by vectors, so one there would be missed."""
     scene = inquiry.found.scene
     assert scene
     with database.read() as tx:
@@ -97,7 +97,7 @@ def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, inqu
 
 
 def _with_its_unit(chosen: AnswerCandidate, question: str) -> str:
-    """A bare number, with the next word if that is what the question counts: "5 attempts"."""
+    """Return the value, adding the next word to a bare number if the question counts that: "5 attempts"."""
     unit = re.match(r" (\w+)", chosen.passage.text[chosen.best_span.end :])
     is_counted = chosen.value.isdigit() and unit and content_terms(unit[1]) & content_terms(question)
     return f"{chosen.value} {unit[1]}" if unit and is_counted else chosen.value

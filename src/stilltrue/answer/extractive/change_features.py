@@ -1,7 +1,7 @@
-"""How closely a later passage is tied to the one that it may change.
+"""Features that measure how closely a later passage is related to the passage that it may change.
 
-The reader is good at telling that a passage changes something, and poor at telling what. These measures say whether
-it is the same matter: by meaning, by rare words, by the kind and size of the value, and by whether something else fits
+The reader is good at telling that a passage changes something, and poor at telling what. These features say whether the
+topic is the same: by meaning, by rare words, by the kind and size of the value, and by whether another passage fits
 better.
 """
 
@@ -37,14 +37,14 @@ DEFAULT_FEATURES = dict.fromkeys(
     ),
     0.0,
 )
-# Under both of these a passage is no change, however it is tied, and measuring costs a scan of all vectors.
+# Below both of these a passage is not a change however related it is, and measuring costs a scan of all vectors.
 _MIN_EVIDENCE, _MIN_SUCCESSION = -5.0, 0.03
 _MAX_SHARED, _RIVALS = 4, 6
 _DAY = 86_400 * 10**6
 
 
 def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> None:
-    """Give each sequel that could be a change its `link`."""
+    """Set `link` on each candidate that could be a change of its anchor."""
     scene, embedder = found.scene, found.embedder
     pairs = [
         (one, one.anchor)
@@ -63,7 +63,7 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
 
     @cache
     def rarity(term: str) -> float:
-        """From 0 for a term that is everywhere, to 1 for one that only these two have."""
+        """Return from 0 for a term that is everywhere, to 1 for a term that only two chunks have."""
         return bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word")).rarity / math.log1p(
             scene.catalog.count / 2
         )
@@ -89,7 +89,7 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
 
 
 def _rival_anchors(tx: Transaction, scene: SearchState, vector: FloatArray, later: int, anchor: int) -> FloatArray:
-    """The cosines of the other earlier chunks that are nearest to the later one, which it might change instead."""
+    """Return the cosines of the nearest other earlier chunks, which the later chunk might change instead."""
     times = scene.catalog.columns["time"]
     earlier = scene.allowed & (times < times[later] - _DAY)
     earlier[anchor] = False

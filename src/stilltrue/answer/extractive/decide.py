@@ -17,11 +17,11 @@ from stilltrue.results.answers import Certainty
 from stilltrue.text.value_kinds import is_same_value
 
 MAX_SHOWN_CANDIDATES, MAX_EARLIER_VALUES = 3, 2
-# Chosen on the calibration and development lives, to keep wrong sure answers under one question in ten.
+# Chosen on the calibration and development data, to keep wrong sure answers under one question in ten.
 SURE_THRESHOLD, UNKNOWN_THRESHOLD = 0.65, 0.42
 # From this probability on, it is enough that nothing answering is likelier than the best candidate being right.
 _PERHAPS_UNKNOWN = 0.25
-# The reader misses some changes that following finds. With this succession and this much from the reader, one is shown.
+# The reader misses some changes that following finds. A passage with both these probabilities is shown anyway.
 _SUCCESSION, _NOT_RULED_OUT = 0.25, 0.03
 # A candidate asserts its value if it is more likely to than not. One under the second figure is not worth showing.
 ASSERTED_THRESHOLD, MIN_PROBABILITY_TO_SHOW = 0.5, 0.04
@@ -50,11 +50,11 @@ RankedCandidates = list[tuple[float, AnswerCandidate]]
 class AnswerDecision:
     certainty: Certainty
     shown: list[AnswerCandidate] = field(default_factory=list)
-    """The one that answers, the several that make a list, or the few that may answer."""
+    """The candidate that answers, the candidates that make up a list, or the few that may answer."""
     values: list[str] = field(default_factory=list)
-    """Those of a sure answer, or the items that were found of an unsure list."""
+    """The values of a sure answer, or the items found for an unsure list."""
     earlier: list[AnswerCandidate] = field(default_factory=list)
-    """Those that it replaced, the newest first."""
+    """The candidates whose values were replaced, newest first."""
     doubt: UnsureReason | None = None
     spans: dict[AnswerCandidate, list[AnswerSpan]] = field(default_factory=dict)
     """For a list, the items of each passage."""
@@ -63,11 +63,11 @@ class AnswerDecision:
     """The probability that the first of `ranked` is the answer."""
     unanswerable: float = 0.0
     candidates: Sequence[AnswerCandidate] = ()
-    """All that were read, in time order."""
+    """Every candidate that was read, in time order."""
     is_next_to_a_value: bool = False
-    """It is what came before or after a value that the question names."""
+    """Whether the answer is the value before or after a value that the question names."""
     is_count: bool = False
-    """The question asks how many values there are."""
+    """Whether the question asks how many values there are."""
 
     def as_unsure(self, doubt: UnsureReason) -> "AnswerDecision":
         shown = _newest_first([*self.shown, *self.earlier])[:MAX_SHOWN_CANDIDATES]
@@ -75,7 +75,7 @@ class AnswerDecision:
 
 
 def rank_candidates(candidates: Sequence[AnswerCandidate]) -> RankedCandidates:
-    """For each value, the probability that it was asserted and that nothing later was, with the passage to cite."""
+    """Return, for each value, the probability that it was asserted and no later value was, and the passage to cite."""
     groups: list[list[tuple[float, AnswerCandidate]]] = []
     remaining = 1.0
     for candidate in sorted(candidates, key=lambda one: one.time_order, reverse=True):
@@ -92,7 +92,7 @@ def rank_candidates(candidates: Sequence[AnswerCandidate]) -> RankedCandidates:
 def current_value(
     candidates: Sequence[AnswerCandidate], features_of: Callable[[RankedCandidates], FeatureColumns]
 ) -> AnswerDecision:
-    """The value that holds after all the candidates."""
+    """Decide which value holds after all the candidates."""
     ranked = rank_candidates(candidates)
     features = features_of(ranked)
     right, unanswerable = (float(load_scorer(name)(features)[0]) for name in ("right", "unanswerable"))
@@ -135,7 +135,7 @@ def apply_thresholds(
 
 
 def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    """The first passage of each value that was asserted, in time order."""
+    """Return the first passage of each asserted value, in time order."""
     values: list[AnswerCandidate] = []
     for candidate in sorted(candidates, key=lambda one: one.time_order):
         if candidate.states >= ASSERTED_THRESHOLD and not (values and _have_same_value(values[-1], candidate)):
@@ -146,7 +146,7 @@ def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate
 def past_value(
     candidates: Sequence[AnswerCandidate], now: AnswerDecision, which: Literal["previous", "first"]
 ) -> AnswerDecision:
-    """The value before the present one, or the first of all."""
+    """Decide on the value before the current one, or the first value of all."""
     values = value_history(candidates)
     if now.certainty == "unknown":
         return now
@@ -164,7 +164,7 @@ def past_value(
 
 
 def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> AnswerDecision:
-    """The values that there have been, oldest first. Following may have missed one, so it is never sure."""
+    """List all the values, oldest first. The result is never sure, since following may have missed a value."""
     if now.certainty == "unknown":
         return now
     shown = value_history(candidates)[-MAX_SHOWN_CANDIDATES:] or now.shown
@@ -175,7 +175,7 @@ def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> An
 def adjacent_value(
     candidates: Sequence[AnswerCandidate], named: AnswerCandidate, side: Literal["before", "after"]
 ) -> AnswerDecision:
-    """The value that came just before or after the one that the question names."""
+    """Decide on the value just before or after the value that the question names."""
     others = [one for one in value_history(candidates) if not _have_same_value(one, named)]
     before, after = ([one for one in others if (one.time_order > named.time_order) == later] for later in (False, True))
     chosen = before[-1:] if side == "before" else after[:1]
@@ -186,9 +186,9 @@ def adjacent_value(
 
 
 def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is_all_read: bool) -> AnswerDecision:
-    """The items of a list: all that were added, less those that were taken off.
+    """Decide on a list's items: all that were added, less those that were removed.
 
-    It is sure only if the whole memory was read. Otherwise two in three lists that look complete lack an item.
+    The list is sure only if the whole memory was read. Otherwise two in three lists that look complete lack an item.
     """
     if now.certainty == "unknown":
         return now
@@ -214,7 +214,7 @@ def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is
         return AnswerDecision("sure", shown, values, spans=spans)
     likeliest = sorted(candidates, key=lambda one: (one not in spans, -one.states))[:MAX_SHOWN_CANDIDATES]
     shown = [one for one in likeliest if one.states >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
-    # Only what the quotations bear out is named.
+    # Name only the items that the shown quotations contain.
     values = [one.span_text(span) for one, span in held if one in shown]
     return AnswerDecision(
         "unsure", _newest_first(shown), values, doubt="incomplete", spans={one: one.spans for one in shown}
@@ -230,7 +230,7 @@ def _have_same_value(one: AnswerCandidate, other: AnswerCandidate) -> bool:
 
 
 def _candidate_to_cite(group: list[tuple[float, AnswerCandidate]]) -> AnswerCandidate:
-    """Of passages with one value, the newest that plainly asserts it. Of several in one message, the plainest."""
+    """Of passages with one value, return the newest that clearly asserts it, and within one message the clearest."""
     best = max(candidate.states for _, candidate in group)
     return max((one for _, one in group if one.states >= 0.8 * best), key=lambda one: (one.chunk.time, one.states))
 

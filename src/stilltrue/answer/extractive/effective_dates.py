@@ -1,4 +1,4 @@
-"""When a passage's value holds: from its writing, or from a day that it names."""
+"""Works out when a passage's value takes effect: when it was written, or on a day that it names."""
 
 import re
 from datetime import datetime, timedelta
@@ -15,7 +15,7 @@ _TOLD_LATER = timedelta(days=7)
 
 
 def effective_date(candidate: AnswerCandidate, calendar: UserCalendar) -> datetime:
-    """ "From 1 September it will be £870" holds from September, and not from when it was written."""
+    """Return when the value takes effect. "From 1 September it will be £870" holds from September."""
     text, span, written = candidate.passage.text, candidate.best_span, candidate.chunk.time
     for spoken in _mentioned_periods(candidate, calendar):
         phrase = spoken.period.phrase
@@ -28,7 +28,7 @@ def effective_date(candidate: AnswerCandidate, calendar: UserCalendar) -> dateti
 
 
 def is_in_period(candidate: AnswerCandidate, period: TimeRange, calendar: UserCalendar) -> bool:
-    """Whether it was written in the period or just after it, or speaks of it."""
+    """Return whether the passage was written in the period or just after it, or mentions it."""
     if period.start <= candidate.chunk.time < period.end + _TOLD_LATER:
         return True
     spoken = find_mentioned_periods(candidate.passage.text, candidate.chunk.time, calendar)
@@ -36,7 +36,7 @@ def is_in_period(candidate: AnswerCandidate, period: TimeRange, calendar: UserCa
 
 
 def with_absolute_date(value: str, candidate: AnswerCandidate, calendar: UserCalendar) -> str:
-    """ "Yesterday" meant another day when it was written, so the answer says which."""
+    """Add the date to a relative value such as "yesterday", which meant another day when it was written."""
     for spoken in _mentioned_periods(candidate, calendar) if RELATIVE_DATE_PATTERN.search(value) else ():
         if spoken.period.phrase.lower() in value.lower() or value.lower() in spoken.period.phrase.lower():
             return f"{value} ({format_period(spoken.period)})"
@@ -44,6 +44,6 @@ def with_absolute_date(value: str, candidate: AnswerCandidate, calendar: UserCal
 
 
 def _mentioned_periods(candidate: AnswerCandidate, calendar: UserCalendar) -> list[MentionedPeriod]:
-    """The periods in the sentence of the value."""
+    """Return the periods mentioned in the sentence that has the value."""
     every = find_mentioned_periods(candidate.passage.text, candidate.chunk.time, calendar)
     return [spoken for spoken in every if spoken.sentence[0] <= candidate.best_span.start < spoken.sentence[1]]

@@ -1,4 +1,4 @@
-"""What the fitted scorers see of a question and its candidates. None of it names a subject or a wording."""
+"""Computes the features that the fitted scorers use. No feature names a particular topic or wording."""
 
 import math
 import re
@@ -21,14 +21,14 @@ from stilltrue.text.value_kinds import is_same_value, value_kind_flags, value_wo
 
 FeatureRow = dict[str, float]
 
-# What stands for a reading that was not made, and for a score that is out of sight.
+# Placeholders for a prediction that was not made, and for the score gap of a chunk that the search did not find.
 _UNREAD, _FARTHEST = -8.0, 12.0
 
 
 def standalone_features(
     question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
 ) -> FeatureColumns:
-    """For the probability that each answers, before anything is followed."""
+    """Return features for the probability that each candidate answers, before anything is followed."""
     asked = _question_features(question, found)
     best = max(_evidence(one.alone) for one in candidates)
     return _columns(
@@ -40,7 +40,7 @@ def standalone_features(
 def assertion_features(
     question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
 ) -> FeatureColumns:
-    """For the probability that each asserts a value of what is asked, at its own time."""
+    """Return features for the probability that each candidate asserts a value for the question, at its own time."""
     asked = _question_features(question, found)
     best = max(one.best_reading.evidence for one in candidates)
     return _columns(
@@ -61,7 +61,7 @@ def confidence_features(
     candidates: Sequence[AnswerCandidate],
     ranked: Sequence[tuple[float, AnswerCandidate]],
 ) -> FeatureRow:
-    """For the probabilities that the first of `ranked` is right, and that nothing answers at all."""
+    """Return features for the probabilities that the first of `ranked` is right, and that nothing answers."""
     weight, chosen = ranked[0]
     rivals = [one for one in candidates if not is_same_value(one.value, chosen.value)]
     return {
@@ -94,7 +94,7 @@ def confidence_features(
 
 
 def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCandidate]) -> FeatureRow:
-    """Signs that the chosen passage replaces nothing, and is on another matter."""
+    """Return signs that the chosen passage is on another topic and replaces nothing."""
     replaced = max(earlier, key=lambda one: one.states, default=None)
     is_replacing = bool(replaced and replaced.states > 0.5)
     link = chosen.link if chosen.link and is_replacing else DEFAULT_FEATURES
@@ -106,7 +106,7 @@ def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCan
 
 
 def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
-    """The strongest sign of each kind that the value has changed after all, though no one passage was convincing."""
+    """Return the strongest sign of each kind that the value has changed, although no single passage was convincing."""
     links = [one.link for one in later if one.link and one.best_span.roles["unasserted"] < 0.5]
     return {
         "later_worded_as_change": max(
@@ -203,7 +203,7 @@ def _comparison_features(candidate: AnswerCandidate, candidates: Sequence[Answer
 
 
 def _lacks_wanted_form(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
-    """The question asks when or how many, and the value is neither a time nor a number."""
+    """Return whether the question asks when or how many, but the value is neither a time nor a number."""
     has_form = compute_chunk_flags(candidate.value) & (ChunkFlag.TIME | ChunkFlag.NUMBER) or value_kind_flags(
         candidate.value.lower()
     )

@@ -1,4 +1,4 @@
-"""Put a decision into words: the value first, then its quotation, then what it replaced."""
+"""Puts a decision into words: the value, then its quotation, then the values that it replaced."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, questi
     start, end = candidate.quote_range(decision.spans.get(candidate, ()))
     if candidate.speaker or (decision.doubt == "incomplete" and len(candidate.chunk.text) > MAX_WHOLE_QUOTE_CHARACTERS):
         start, end = candidate.best_sentence_range(question)
-    # A fact that is only a guess must be as near in meaning as one that is found without the reader.
+    # A fact that is only a guess must be as close in meaning as a fact found without the reader.
     cosine = None if decision.certainty == "sure" else candidate.cosine
     standing = f"Marked {candidate.status}" if candidate.status else None
     if decision.doubt == "scopes":
@@ -59,7 +59,7 @@ def format_value(decision: AnswerDecision) -> str:
 def format_decision(
     draft: AnswerDraft, decision: AnswerDecision, body: str, sources: Sequence[CitedSource]
 ) -> AnswerDraft:
-    """`body` has the quotations, and `sources` are what it cites."""
+    """Complete the draft. `body` has the formatted quotations, and `sources` are their sources."""
     earlier = [
         replace(_source_of(one), outdated=True, standing=f"Earlier: {one.value}")
         for one in decision.earlier
@@ -83,7 +83,7 @@ def format_decision(
 
 
 def related_sources(decision: AnswerDecision) -> list[CitedSource]:
-    """The passages that have most to do with the question, whether or not they answer it."""
+    """Return the passages most related to the question, whether or not they answer it."""
     near = [one for one in decision.candidates if one.score is not None]
     near = [one for one in near if one.cover >= _RELATED_COVER or one.cosine >= _RELATED_COSINE]
     return unique_sources(*map(_source_of, sorted(near, key=lambda one: -(one.score or 0))))[:MAX_SHOWN_CANDIDATES]

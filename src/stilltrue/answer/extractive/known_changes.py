@@ -1,4 +1,4 @@
-"""Let the changes that have been found already, and the user's word on them, bear on an answer."""
+"""Applies changes that were detected earlier, and the user's reviews of them, to an answer's candidates."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes, reviews
 from stilltrue.store.facts.passage_changes import PassageChange
 
-# A change that was only found is enough to put the old value in doubt, and not to replace it.
+# An unreviewed change is enough to put the old value in doubt, but not to replace it.
 _FOUND, _ACCEPTED = 0.4, 0.98
 _PLAUSIBLE = 0.3
 
@@ -17,7 +17,7 @@ _PLAUSIBLE = 0.3
 def prepend_known_successors(
     tx: Transaction, scene: SearchState, anchor: AnswerCandidate, successors: list[SuccessorChunk]
 ) -> list[SuccessorChunk]:
-    """The successors, after the chunks that are known to change the anchor's value."""
+    """Put the chunks that are known to change the anchor's value before the other successors."""
     known = {
         one.new: one.probability for one in _changes_to_value(tx, anchor) if scene.allowed[one.new : one.new + 1].any()
     }
@@ -48,7 +48,7 @@ def _changes_to_value(tx: Transaction, candidate: AnswerCandidate) -> list[Passa
 
 
 def _is_of_another_value(tx: Transaction, old: int, new: int) -> bool:
-    """A review may have come from another device before this one has found the change itself."""
+    """Return whether the pair has a known change. A review may sync here before this device has found its change."""
     return any(one.new == new for one in passage_changes.by_earlier_chunks(tx, [old]))
 
 

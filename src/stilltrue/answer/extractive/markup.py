@@ -1,4 +1,4 @@
-"""What a note's own markup says of a passage: that its box is not ticked, or that its document no longer applies."""
+"""Reads what a note's markup says about a passage: that its box is not ticked, or that its document is retired."""
 
 import re
 from collections.abc import Sequence
@@ -15,12 +15,12 @@ _IN_A_TITLE = re.compile(rf"[(\[]({_RETIRED})\b[^)\]]*[)\]]|^({_RETIRED})\s*[:-]
 
 
 def is_in_unchecked_todo(text: str, position: int) -> bool:
-    """Whether that place lies in a to-do item that is still open."""
+    """Return whether the position is in a to-do item that is still open."""
     return bool(_UNTICKED.search(text, text.rfind("\n", 0, position) + 1, position))
 
 
 def retired_status(text: str, position: int, titles: Sequence[str | None], earlier: Sequence[str]) -> str | None:
-    """Such as "superseded", if that is the nearest status to the place. `earlier` is the document's text before it."""
+    """Return the status nearest the position if it is like "superseded". `earlier` has the preceding chunks' texts."""
     for title in filter(None, titles):
         if match := _IN_A_TITLE.search(title):
             return str(match[match.lastindex or 0]).lower()

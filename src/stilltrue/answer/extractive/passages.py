@@ -1,22 +1,22 @@
-"""Give a passage the context that the reader needs."""
+"""Gives a passage the context that the reader needs."""
 
 from stilltrue.models.reader.encoding import ReaderPassage
 from stilltrue.text.sentence_windows import window_heading
 
-# A message this short, and sent this soon after another, probably leans on it.
+# A message this short, and sent this soon after another, is probably a reply to it.
 MAX_SHORT_REPLY_CHARACTERS, MAX_REPLY_DELAY_SECONDS = 70, 3 * 3600
 _CONTEXT_REPLY = 110
 
 
 def is_reply(text: str, previous: str, seconds_after: float) -> bool:
-    """Whether a message needs the one before it in its thread to be understood."""
+    """Return whether a message needs the previous message of its thread to be understood."""
     return 0 <= seconds_after <= MAX_REPLY_DELAY_SECONDS and (
         len(text) <= MAX_SHORT_REPLY_CHARACTERS or "?" in previous[-_CONTEXT_REPLY:]
     )
 
 
 def build_passage(text: str, speaker: str, title: str | None, previous: tuple[str, str] | None = None) -> ReaderPassage:
-    """`previous` is the speaker and the text of the message that this one replies to."""
+    """Build a passage. `previous` is the speaker and text of the message that it replies to."""
     context = window_heading(speaker, title)
     if previous:
         said = " ".join(previous[1].split())

@@ -1,4 +1,4 @@
-"""Tell what kind of answer a question wants, by a classifier fitted on made-up questions."""
+"""Classifies the kind of answer that a question wants, with a classifier fitted on made-up questions."""
 
 from itertools import pairwise
 from typing import Literal, cast
@@ -26,18 +26,18 @@ def classify_question(question: str, *, besides: tuple[QuestionKind, ...] = ()) 
 
 
 def is_clearly_about_past(question: str) -> bool:
-    """Whether it asks for a replaced value even without the bias toward that."""
+    """Return whether the question asks for a replaced value even without the bias toward those kinds."""
     classifier = load_word_scorer("question_kinds")
     return max(zip(classifier.logits(question_tokens(question)), classifier.classes, strict=True))[1] in _BIASES
 
 
 def changeability_score(question: str) -> float:
-    """The log odds that it asks for something that changes, as a price does and a past event does not."""
+    """Return the log odds that the question asks for something that changes, like a price and unlike a past event."""
     return load_word_scorer("changeable").logits(question_tokens(question))[0]
 
 
 def question_tokens(question: str) -> list[str]:
-    """Its words and their pairs, its opening, and its shape: the same with every word of content blanked out."""
+    """Return the question's words and n-grams, and the n-grams of its shape, in which content words are blanked."""
     said = split_words(question)[:_MAX_WORDS]
     shape = [word if word in STOP_WORDS else "_s" if word.endswith("s") else "_" for word in said]
     shape = [word for before, word in pairwise(["", *shape]) if word != "_" or before != "_"]

@@ -1,4 +1,4 @@
-"""Read the best hits, follow the best of them forward, and read what that finds."""
+"""Reads the best hits, then follows the best candidate: finds and reads later passages that may change its value."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from stilltrue.text.value_kinds import is_same_value
 
 @dataclass(frozen=True)
 class ReadingBudget:
-    """The reader takes nearly all of an answer's time, and in proportion to what it reads."""
+    """A limit on what is read. The reader takes nearly all of an answer's time, in proportion to the text."""
 
     passages: int
     characters: int
@@ -36,7 +36,7 @@ FIRST_READ_BUDGET, FIRST_FOLLOW_BUDGET, SECOND_FOLLOW_BUDGET = (
 )
 # The items of a list are spread over more passages than one value is.
 LIST_READ_BUDGET = ReadingBudget(11, 2400)
-# Set low by hand, since they only spare the reader what is almost surely nothing.
+# Set low by hand, since they only skip passages that are almost surely irrelevant.
 MIN_PROBABILITY_TO_FOLLOW, MIN_SUCCESSOR_PROBABILITY, MIN_PROBABILITY_TO_REREAD = 0.02, 0.005, 0.1
 _LOOKED_AT = 30
 # Points, on the scale of a hit's score, for the words of the question that a passage of a long chunk lacks.
@@ -46,27 +46,27 @@ _MAX_NAMING = 30
 
 @dataclass(frozen=True)
 class ReaderQuery:
-    """One question, as the reader is asked it."""
+    """A question and the search hits that the reader is to read for it."""
 
     text: str
     found: DetailedSearchResult
     hits: Sequence[Chunk]
-    """Those of the search that may answer."""
+    """The search hits that may answer."""
     pinned: Sequence[Chunk] = ()
     period: TimeRange | None = None
-    """The past time that it is about."""
+    """The past period that the question is about."""
     filters: SearchFilters = SearchFilters()  # noqa: RUF009 (it is immutable)
 
     @property
     def cutoff_time(self) -> datetime | None:
-        """What came after this changes nothing."""
+        """The time after which passages cannot change the answer."""
         return self.period.end if self.period else None
 
 
 def collect_candidates(
     database: Database, reader: ExtractiveReader, inquiry: ReaderQuery, own_names: str
 ) -> list[AnswerCandidate]:
-    """Every passage that was read, in time order."""
+    """Return every passage that was read, in time order."""
     maker = CandidateBuilder(inquiry.found, own_names)
     if not (candidates := read_hits(database, reader, maker, inquiry)):
         return []
@@ -76,7 +76,7 @@ def collect_candidates(
 
     best = max(candidate.answers_alone for candidate in candidates)
     if best >= MIN_PROBABILITY_TO_FOLLOW:
-        # Of those that answer about as well, the earliest has the most after it.
+        # Of the candidates that answer about equally well, the earliest has the most passages after it.
         anchor = min((one for one in candidates if one.answers_alone >= 0.6 * best), key=lambda one: one.time_order)
         _follow(database, reader, maker, inquiry, candidates, anchor, FIRST_FOLLOW_BUDGET)
         # A second change often resembles the first more than it does the plain statement.
@@ -92,7 +92,7 @@ def collect_candidates(
 def read_hits(
     database: Database, reader: ExtractiveReader, maker: CandidateBuilder, inquiry: ReaderQuery
 ) -> list[AnswerCandidate]:
-    """The likeliest passages of the search, each read alone."""
+    """Read the search's likeliest passages, each by itself."""
     with database.read() as tx:
         candidates = _first_candidates(tx, maker, inquiry)
     for candidate, reading in zip(candidates, reader.read(inquiry.text, [c.passage for c in candidates]), strict=True):
@@ -107,7 +107,7 @@ def _first_candidates(tx: Transaction, maker: CandidateBuilder, inquiry: ReaderQ
     def is_in_period(chunk: Chunk) -> bool:
         return bool(period and period.start <= chunk.time < period.end)
 
-    # The search lifts whatever is from the named period, but a value of that time was often stated before it.
+    # Search boosts everything in the named period, but the value at that time was often stated before it.
     outside = [hit for hit in inquiry.hits if period and not is_in_period(hit)][:3]
     given = list((pinned | {hit.id: hit for hit in (*inquiry.hits[:MAX_HITS_CONSIDERED], *outside)}).values())
     ranked = []
@@ -180,7 +180,7 @@ def _follow(
 
 
 def _is_assistants_advice(found: DetailedSearchResult, chunk: Chunk) -> bool:
-    """An assistant's long replies repeat what they were told, and would use up the reading. Its short ones report."""
+    """Detect an assistant's long reply, which repeats what it was told and would use up the reading budget."""
     is_asked_for = found.query.authors & found.query.assistants
     return chunk.author == "assistant" and len(chunk.text) > MAX_WINDOW_CHARACTERS and not is_asked_for
 

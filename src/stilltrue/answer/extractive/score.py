@@ -1,4 +1,4 @@
-"""From a question's hits to a decision: read and follow, score, apply what markup and dates settle, and decide."""
+"""Turns a question's hits into a decision: reads and follows, scores, applies markup and dates, and decides."""
 
 import math
 import re
@@ -39,7 +39,7 @@ _PERHAPS_THEIRS = 0.25
 _SAYS_I_DID = 0.9
 # The reader needs shared words more than the embedder does, and misses some of what a named person wrote.
 _NEAR_IN_MEANING, _NOT_RULED_OUT = 0.35, -3.0
-# In a smaller memory all that is on one subject gets read. The second is a share of words, or a cosine.
+# In a memory with fewer chunks, everything on one subject gets read. The second is a term coverage or a cosine.
 _MIN_TO_HAVE_MISSED, _ON_THE_SUBJECT = 100, 0.3
 _BEFORE_OR_AFTER = re.compile(r" (before|after) ([^\s?]+(?: [^\s?]+){0,2})[?\s]*$", re.IGNORECASE)
 
@@ -99,7 +99,7 @@ def _decide_by_question_kind(
 def _score_candidates(
     context: Context, reader: ExtractiveReader, inquiry: ReaderQuery, kind: QuestionKind
 ) -> tuple[list[AnswerCandidate], bool]:
-    """The candidates, each with its probability of asserting a value, and whether the values are a list's items."""
+    """Return the candidates with their probabilities set, and whether their values are the items of a list."""
     candidates = read_and_follow.collect_candidates(
         context.database, reader, inquiry, context.settings.get("user.name")
     )
@@ -145,7 +145,7 @@ def _with_possible_misses(
 
 
 def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[AnswerCandidate]) -> bool:
-    """The question's form and the reader each have a say: "what are the opening hours?" has one value."""
+    """Decide from both the question's form and the reader, since "what are the opening hours?" has only one value."""
     total = sum(one.states for one in candidates) or 1
     items = (
         sum(one.states * (one.best_span.roles["item"] + one.best_span.roles["ended"] / 2) for one in candidates) / total
@@ -159,7 +159,7 @@ def _is_all_read(found: DetailedSearchResult, candidates: Sequence[AnswerCandida
 
 
 def _decide_adjacent_value(context: Context, reader: ExtractiveReader, inquiry: ReaderQuery) -> AnswerDecision | None:
-    """ "Where did I live before Leeds?" is read as "where did I live?", if Leeds turns out to be one of its values."""
+    """Answer "where did I live before Leeds?" from "where did I live?", if Leeds is one of that question's values."""
     match = _BEFORE_OR_AFTER.search(inquiry.text)
     if not match or inquiry.period or not (said := value_words(match[2])):
         return None
@@ -182,9 +182,9 @@ def _decide_adjacent_value(context: Context, reader: ExtractiveReader, inquiry: 
 def _frequent_author_candidates(
     found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
 ) -> list[AnswerCandidate]:
-    """The passages on the subject by whom the question names, if that person wrote much of the memory.
+    """Return relevant passages by a person whom the question names, if that person wrote much of the memory.
 
-    They will have spoken of it more often than was read, so it is too much to say that nothing answers.
+    Such a person has probably mentioned the subject more often than was read, so "nothing answers" would overstate it.
     """
     theirs = [one for one in candidates if one.chunk.author in found.named_people and one.score is not None]
     if not (theirs and found.scene and found.searched >= _MIN_TO_HAVE_MISSED):
@@ -197,7 +197,7 @@ def _frequent_author_candidates(
 
 
 def _best_hit_if_missed(found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    """The search's best hit, where there is cause to think that the reader has missed its answer."""
+    """Return the search's best hit if there is reason to think that the reader missed its answer."""
     named = found.named_people
     best = max(candidates, key=lambda one: -math.inf if one.score is None else one.score)
     is_theirs = best.chunk.author in named and best.best_reading.evidence > _NOT_RULED_OUT
@@ -211,7 +211,7 @@ def _showable_candidates(candidates: Sequence[AnswerCandidate]) -> list[AnswerCa
 def _retired_or_todo_candidates(
     context: Context, question: str, candidates: Sequence[AnswerCandidate], is_list: bool
 ) -> list[AnswerCandidate]:
-    """Those in a document that is marked superseded or rejected, and those in a to-do item that is still open."""
+    """Return the candidates in a document marked superseded or rejected, or in a to-do item that is still open."""
     marked = []
     with context.database.read() as tx:
         for candidate in _showable_candidates(candidates):
@@ -234,7 +234,7 @@ def _discount_other_peoples(inquiry: ReaderQuery, candidates: Sequence[AnswerCan
 
 
 def _rule_out(these: Sequence[AnswerCandidate], candidates: Sequence[AnswerCandidate]) -> None:
-    """They replace nothing. They can still answer where nothing else does."""
+    """Stop `these` candidates from replacing a value. They can still answer if no other candidate does."""
     if any(one.states >= PLAUSIBLE_THRESHOLD for one in candidates if one not in these):
         for candidate in these:
             candidate.states = 0

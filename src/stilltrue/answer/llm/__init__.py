@@ -1,1 +1,1 @@
-"""An answer by a model, and the code that holds it to its evidence."""
+"""Answers with a language model, and keeps the model to its evidence."""

@@ -1,4 +1,4 @@
-"""The text of an answer as it grows: each sentence is checked, and only then shown."""
+"""Streams a model's answer, showing each sentence only after it has been checked."""
 
 import re
 from collections import Counter
@@ -12,21 +12,21 @@ from stilltrue.results.answers import AnswerTextEvent, SentenceWithheldEvent
 from stilltrue.text.terms import content_terms, split_words
 
 GENERAL_KNOWLEDGE_HEADING = "From general knowledge, not from your memory:"
-# Past these, a model is running on or going round, and is stopped.
+# Beyond these limits a model is rambling or looping, and is stopped.
 _MAX_CHARACTERS, _MAX_UNSHOWN = 8000, 12
-# A sentence with no citation waits for those of this many more, as a total waits for the list after it.
+# An uncited sentence waits this many sentences for citations, as a total does for the list that follows it.
 _MAX_WAITING = 5
 _OF_THE_PROMPT = re.compile(r"\W*(?:nothing|answer|evidence|question|sources?)\W*", re.IGNORECASE)
 _NEXT = re.compile(r"\W*(?:NEXT\b|(?i:next|(?:suggested )?follow[- ]?ups?(?: questions?)?)\W*:)\W*")
 
 
 class StopStreamError(Exception):
-    """Ends a stream from inside."""
+    """Raised by the consumer of a stream to stop the model."""
 
 
 class VerifiedAnswerStream:
     def __init__(self, checker: SentenceChecker, trace: Trace, noted: str, opening: str) -> None:
-        """The first sentence is shown after `noted` and `opening`. Only `opening` is a part of `text`."""
+        """`noted` and `opening` are shown before the first sentence. Only `opening` becomes part of `text`."""
         self.text = ""
         self.claims: dict[Id, set[str]] = {}
         """The terms of the sentences that cite each source."""
@@ -34,7 +34,7 @@ class VerifiedAnswerStream:
         self.try_reset()
 
     def try_reset(self) -> bool:
-        """Unless something has been shown."""
+        """Reset for a retry and return `True`, unless some text has been shown already."""
         if self.text:
             return False
         self.kinds: Counter[str] = Counter()
@@ -54,7 +54,7 @@ class VerifiedAnswerStream:
             raise StopStreamError
 
     def finish(self, *, is_whole: bool) -> None:
-        """A sentence that was cut short may say the opposite of what it would have."""
+        """Check the remaining text. A cut-off sentence is dropped, since it may say the opposite of what was meant."""
         for sentence in self._splitter.finish():
             self._take(sentence)
         last = self._splitter.take_remainder()
@@ -102,7 +102,7 @@ class VerifiedAnswerStream:
         self.kinds[judged.kind] += 1
         if judged.kind == "withheld":
             self._trace(SentenceWithheldEvent(judged.text))
-            # A "Yes." falls with the sentence that would have borne it out.
+            # Drop a pending "Yes." together with the sentence that would have supported it.
             self._held = [held for held in self._held if held[1].kind == "declining" or held[1].text[-1] != "."]
         if judged.kind == "withheld" or not judged.text:
             self._gap = max(gap, after, key=lambda space: space.count("\n"))
@@ -119,7 +119,7 @@ class VerifiedAnswerStream:
             gap = "\n\n"
         self._is_general = judged.kind == "general"
         self._flush("joining", "declining")
-        # After one has been withheld, a list's numbers would have a gap.
+        # A withheld sentence would leave a gap in a numbered list, so use bullets.
         self.emit(gap, re.sub(r"^\d{1,2}[.)] ", "- ", judged.text) if self.kinds["withheld"] else judged.text)
         for name in judged.cited:
             self.claims.setdefault(name, set()).update(content_terms(judged.text))

@@ -1,7 +1,7 @@
-"""Have a small local model choose among the reader's candidates, which it does far better than it writes.
+"""Asks a small local model to choose among the reader's candidates, which it does far better than it writes.
 
-Its choice orders the candidates, and can make an answer unsure or unknown. It never makes one sure: where SmolLM3-3B
-was allowed to, that added more wrong answers than right ones.
+The choice reorders the candidates, and can make an answer unsure or unknown. It never makes an answer sure: when
+SmolLM3-3B was allowed to, that added more wrong answers than right ones.
 """
 
 import json
@@ -17,10 +17,10 @@ from stilltrue.text.formatting import format_day
 from stilltrue.text.value_kinds import is_same_value
 
 MAX_CANDIDATES = 4
-# Past these probabilities its choice could change nothing, so the call is spared.
+# Above these probabilities the model's choice could change nothing, so the call is skipped.
 CLEARLY_RIGHT_THRESHOLD, CLEARLY_UNANSWERABLE_THRESHOLD = 0.85, 0.9
-# What its choice multiplies the odds by: of a value, and of there being none. Estimated from SmolLM3-3B's
-# picks on the calibration lives, where it seldom said "none" wrongly.
+# The factors by which the choice multiplies the odds of a value, and of there being no answer. Estimated from
+# SmolLM3-3B's choices on the calibration data, where it seldom said "none" wrongly.
 CHOSEN_VALUE_ODDS_FACTOR, NO_ANSWER_ODDS_FACTOR = 3.0, 10.0
 _MIN_STATES = 0.01
 _REPLY_TOKENS = 40
@@ -34,20 +34,20 @@ def choose(budget: CallBudget, question: str, decision: AnswerDecision) -> Answe
     number, said = prompts.get_text_field(reply, "note"), prompts.get_text_field(reply, "answer")
     if number not in map(str, range(len(offered) + 1)):
         return decision
-    # It copies the words more reliably than it counts the notes. Words that no candidate gives count for nothing.
+    # The model copies words more reliably than it counts notes. Words that match no candidate are ignored.
     named = [one for one in offered if is_same_value(one.value, said)]
     if not (named or number == "0"):
         return decision
     result = update_decision(decision, named[-1] if named else None)
     if result.certainty == "sure" and result.values != decision.values:
-        # It misses the same changes as the reader, so its agreement is no ground for being sure.
+        # The model misses the same changes as the reader, so its agreement is no reason to be sure.
         shown = list(dict.fromkeys([*result.shown, *decision.shown]))[: decide.MAX_SHOWN_CANDIDATES]
         return replace(result, certainty="unsure", shown=shown, values=[], earlier=[], doubt=decision.doubt or "weak")
     return result
 
 
 def top_candidates(decision: AnswerDecision) -> list[AnswerCandidate]:
-    """The likeliest, in time order."""
+    """Return the likeliest candidates in time order."""
     best = decision.ranked[0][1]
     others = sorted((one for one in decision.candidates if one is not best), key=lambda one: -one.states)
     chosen = [best, *(one for one in others if one.states >= _MIN_STATES)][:MAX_CANDIDATES]
@@ -69,7 +69,7 @@ def build_prompt(question: str, offered: list[AnswerCandidate]) -> Prompt:
 
 
 def update_decision(decision: AnswerDecision, chosen: AnswerCandidate | None) -> AnswerDecision:
-    """Bayes' rule over the values and "nothing answers", and then the same thresholds as with no model."""
+    """Apply Bayes' rule to the values and "nothing answers", then the same thresholds as without a model."""
     (_, best), *others = decision.ranked
     # What is left is shared among the other values, with a part kept for one that was not found.
     shares = sum(weight for weight, _ in others) + decision.right / 4

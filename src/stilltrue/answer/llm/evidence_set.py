@@ -1,4 +1,4 @@
-"""All that the steps of one answer have found, ranked together, and as a model reads it."""
+"""Collects and ranks the evidence that an answer's steps found, and formats it for a model's prompt."""
 
 import json
 import threading
@@ -23,7 +23,7 @@ from stilltrue.text.periods import UserCalendar
 from stilltrue.text.secrets.masker import SecretMasker
 from stilltrue.text.terms import split_words
 
-# What a list's first piece is worth. Later ones are worth less by reciprocal rank, and lists add up.
+# The score of a list's first item. Later items score less by reciprocal rank, and scores from all lists are added.
 PINNED_WEIGHT, SEARCH_HIT_WEIGHT, BACKGROUND_WEIGHT = 100.0, 1.0, 0.12
 # Small, so that each search's best outranks what is middling in several.
 _RANK_OFFSET = 3
@@ -40,10 +40,10 @@ class PromptEvidence(NamedTuple):
 
 
 class EvidenceSet:
-    """Threads may share one."""
+    """The evidence of one answer or task. It is thread-safe."""
 
     def __init__(self, context: Context, masker: SecretMasker | None) -> None:
-        """`masker` is the model's, if it may not see secrets."""
+        """`masker` is given if the model may not see secrets."""
         self.calendar, self._masker = context.calendar(), masker
         self._around = partial(load_secret_context, context.database)
         self._pieces: dict[Id, EvidenceItem] = {}
@@ -53,7 +53,7 @@ class EvidenceSet:
 
     def add(self, found: Iterable[EvidenceItem], worth: float = SEARCH_HIT_WEIGHT) -> list[EvidenceItem]:
         unique = list({piece.id: piece for piece in found}.values())
-        if self._masker:  # One piece may repeat another's secret without the words that give it away.
+        if self._masker:  # One item may repeat another's secret without the words that identify it.
             self._masker.collect_from_result(unique, self._around)
         with self._lock:
             for rank, piece in enumerate(unique):
@@ -70,7 +70,7 @@ class EvidenceSet:
             return Id(kind, self._named[kind])
 
     def ranked_items(self) -> list[EvidenceItem]:
-        """Of two with the same words, author and day, the better stays."""
+        """Return the items best first, keeping only the best of passages with the same words, author and day."""
         with self._lock:
             order = sorted(self._pieces.values(), key=lambda piece: -self._points[piece.id])
         unique: dict[object, EvidenceItem] = {}
@@ -83,7 +83,7 @@ class EvidenceSet:
         return list(unique.values())
 
     def fit_to_budget(self, tokens: int, most: int) -> PromptEvidence:
-        """A piece comes with all that must be given beside it, or not at all. The best always comes."""
+        """Select items within the limits, each with all its companions or not at all. The best is always included."""
         ranked, kept, shown, used = self.ranked_items(), dict[Id, EvidenceItem](), list[str](), 0
         for piece in ranked[:most]:
             if piece.id in kept or (kept and estimate_tokens(piece.source.text[:1000]) > tokens - used):
@@ -103,13 +103,13 @@ class EvidenceSet:
         return _format_preview(self._masked(piece), query)
 
     def mask_query(self, query: str) -> str:
-        """For the web. A local model has seen the secrets in the evidence, and may have put one in its query."""
+        """Mask a web query. A local model has seen the secrets in the evidence, and may have put one in the query."""
         masker = SecretMasker()
         masker.collect_from_result(self.ranked_items(), self._around)
         return masker.mask(query)
 
     def _masked(self, piece: EvidenceItem) -> EvidenceItem:
-        """Before it is cut, since half a key is no longer known as one."""
+        """Mask an item. This must precede truncation, since half a key is no longer recognised."""
         if not self._masker:
             return piece
         self._masker.collect_from_result(piece, self._around)
@@ -138,12 +138,12 @@ def _format_preview(piece: EvidenceItem, query: str) -> str:
 
 
 def _format_item(piece: EvidenceItem, text: str) -> str:
-    """One line of prose, since a small model that reads JSON answers in JSON. Stored text is in quotation marks."""
+    """Format an item as one line of prose with stored text quoted. A small model that reads JSON answers in JSON."""
     source, when = piece.source, piece.source.time
     parts = [f"{when:%a} {format_day(when)}" + (f" {when:%H:%M}" if when.time() != time() and not piece.fact else "")]
     if piece.fact and piece.fact.valid_from.date() != when.date():
         parts.append(f"true since {format_day(piece.fact.valid_from)}")
-    url = source.url if (source.url or "").startswith("http") else None  # A file's path stays here.
+    url = source.url if (source.url or "").startswith("http") else None  # A local file's path is never sent.
     named = {"from": source.author, "in": source.app, "titled": source.title, "at": url, "warning:": source.standing}
     parts += [f"{label} {name if name.isalnum() else _quoted(name[:300])}" for label, name in named.items() if name]
     return f"[[{piece.id}]] {', '.join(parts)}: {_quoted(text)}"

@@ -1,4 +1,4 @@
-"""The tools with which a step looks through memory. All that they return becomes evidence."""
+"""The tools with which a model searches memory. Everything that they return becomes evidence."""
 
 import re
 from collections.abc import Iterable
@@ -82,7 +82,7 @@ class MemoryTools:
         network: NetworkClient | None,
         purpose: CallPurpose = "step",
     ) -> None:
-        """With `network`, the user has asked for the web."""
+        """`network` is given only if the web may be searched."""
         if budget.masker:
             context = replace(context, searcher=context.searcher.for_a_hosted_model())
         self.context, self.filters, self.evidence = context, filters, found

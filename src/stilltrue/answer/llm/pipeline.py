@@ -1,4 +1,4 @@
-"""With a model: route, search, plan, run the steps, rank, write. Whatever fails, the quotation is there to give."""
+"""Answers with a model: route, search, plan, run the steps, rank, write. Any failure falls back to quotation."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -52,7 +52,7 @@ class AnswerPipeline:
         network: NetworkClient | None,
         noted: str,
     ) -> None:
-        """With `network`, the user has asked for the web. `noted` is what the answer's text opens with."""
+        """`network` is given only if the user asked for the web. `noted` is shown before the answer."""
         self._context, self._budget, self._trace, self._chat_history, self._network = (
             context,
             budget,
@@ -72,7 +72,7 @@ class AnswerPipeline:
             self._trace(EvidenceRankedEvent([name for name, _ in chosen.found], 0, 0))
             return chosen
         with ThreadPoolExecutor(1) as pool:
-            # Most questions come back from the router as they went, so their search need not wait for it.
+            # The router leaves most questions unchanged, so the search need not wait for it.
             searching = pool.submit(lambda: chosen or event_answers.answer(context, asked))
             try:
                 routing = router.route_message(message, self._chat_history, self._budget)
@@ -119,9 +119,9 @@ class AnswerPipeline:
         return draft
 
     def answer_follow_up(self, message: str, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
-        """Code knows what is pointed at, so there is nothing to route or to search for."""
+        """Answer a reference to an earlier result. Its target is known, so no routing or search is needed."""
         first = follow_ups.answer(self._context, pointer, last)
-        # Its time, author and place are exact as they are, and a small model only makes a quotation worse.
+        # A source's time, author and place are exact already, and a small model only makes a quotation worse.
         if not first.sources or pointer.asks not in ("show", "more") or self._budget.model.is_local:
             return first
         self._trace(RouteEvent("search", message, None, False))
@@ -133,7 +133,7 @@ class AnswerPipeline:
         return replace(draft, found=first.found)
 
     def _chosen(self, asked: ContextualQuestion) -> AnswerDraft:
-        """The answer with no model, but with this one's opinion on which candidate answers."""
+        """Answer by quotation, asking the model only which candidate answers."""
         failures = []
 
         def second_opinion(question: str, decision: AnswerDecision) -> AnswerDecision:
@@ -154,10 +154,10 @@ class AnswerPipeline:
         if routing.is_complex or self._network:
             rounds = most = max(min(budget.spare_calls // len(plan), MAX_TOOL_ROUNDS), 1)
         elif classify_question(routing.question) == "count" and not first.findings.has_exact_answer:
-            # A count takes a query, and one that fails gets another try.
+            # Counting needs an SQL query, and a failed query may be retried.
             rounds, most = 1, MAX_TOOL_ROUNDS
         else:
-            # A round costs a local model as long as the answer does, and seldom adds to a search that has found one.
+            # For a local model a round takes as long as the answer, and seldom improves on a successful search.
             is_settled = first.findings.has_exact_answer or (budget.model.is_local and first.has_answer)
             rounds = most = 0 if is_settled else max(min(SIMPLE_QUESTION_MODEL_CALLS - budget.kept - budget.used, 1), 0)
         scheduler.run(plan, partial(steps.run, rounds, most), budget.stop.set)

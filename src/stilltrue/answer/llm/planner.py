@@ -1,4 +1,4 @@
-"""A complex question as a graph of steps. A model proposes one, and code refuses any that cannot be run."""
+"""Plans a complex question as a graph of steps. A model proposes the plan, and code rejects one that cannot run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def request_plan(
     tokens: int = 1000,
     usual: str | None = None,
 ) -> list[PlanStep]:
-    """Empty if the model gives no valid one. `usual` stands in for a skill that is not known."""
+    """Ask the model for a plan, or return no steps if it gives no valid plan. `usual` replaces an unknown skill."""
     step = prompts.object_schema(
         id=STRING_SCHEMA,
         goal=STRING_SCHEMA,
@@ -48,7 +48,7 @@ def request_plan(
     for _ in range(1 + MAX_RETRIES):
         try:
             reply = budget.call("plan", prompt).message.text
-        except ModelError:  # The trace has it, and one step needs no model.
+        except ModelError:  # The trace records the error, and a one-step plan needs no model.
             break
         try:
             return _validate_plan((prompts.parse_json_object(reply) or {}).get("steps"), skills, usual)
@@ -62,7 +62,7 @@ def request_plan(
 
 
 def _validate_plan(given: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
-    """Raises `ValueError`, in words for the model."""
+    """Parse a plan, or raise `ValueError` with a message for the model."""
     if not isinstance(given, list) or not all(isinstance(step, dict) for step in given):
         raise ValueError('The plan must be an object with a list of "steps".')
     if not 1 <= len(given) <= MAX_STEPS:

@@ -1,4 +1,4 @@
-"""One fast call says what a message is. Code keeps only as much of that as it can check."""
+"""Classifies a message with one fast model call, and keeps only the parts of the reply that code can check."""
 
 import re
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
 from stilltrue.text.terms import content_terms, stemmed_terms
 
 _LONGEST_QUESTION = 200
-# A longer message stands by itself, and would take long to write out again.
+# A longer message is self-contained, and would take the model long to write out again.
 _LONGEST_REWRITTEN = 400
 _POINTING = QUESTION_FILLER_TERMS.union(stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"])))
 _HAS_PARTS = re.compile(
@@ -80,7 +80,7 @@ def validate_routing(given: Mapping[str, Any], message: str, chat_history: ChatH
 
 
 def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
-    """General knowledge cannot answer a question about the user's life, and what memory plainly answers is clear."""
+    """Correct the model's route: personal questions need a search, and what memory answers needs no clarification."""
     findings = draft.findings
     if routing.route == "clarify":
         return "search" if draft.opening or findings.has_exact_answer else "clarify"
@@ -93,7 +93,7 @@ def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
 
 
 def can_skip_generation(question: str, draft: AnswerDraft) -> bool:
-    """The question wants a value, and memory has given it or is known to lack it. A small model can only spoil that."""
+    """Return whether memory gave the value asked for or is known to lack it. A small model could only spoil that."""
     if draft.value:
         return True
     if _HAS_PARTS.search(question):
@@ -103,14 +103,14 @@ def can_skip_generation(question: str, draft: AnswerDraft) -> bool:
 
 
 def needs_a_plan(routing: RoutingDecision, draft: AnswerDraft) -> bool:
-    """A small model calls half of all questions complex. One that is short and has no parts is not."""
+    """Return whether to plan. A small model calls half of all questions complex, so short ones are overruled."""
     question = routing.question.replace(draft.range.phrase, "") if draft.range else routing.question
     has_parts = _HAS_PARTS.search(question) or len(content_terms(question)) > 3 or not question.isascii()
     return routing.is_complex and bool(has_parts)
 
 
 def is_grounded_question(text: str, known: str) -> bool:
-    """One short question, which brings in no name, number, address or citation of its own."""
+    """Return whether the text is one short question that adds no name, number, address or citation to `known`."""
     is_one = re.fullmatch(r"[^\[\]<>?!]+[?？]", text) and not re.search(r"[a-z]{3}\. |://|www\.|_\d", text)
     owned = {term for word in re.findall(r"(?i)\byour (\w+)", text) for term in stemmed_terms(word)}
     return (

@@ -1,4 +1,4 @@
-"""The order in which a plan's steps run. No model has a say in it."""
+"""Runs a plan's steps in dependency order. No model has a say in the order."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ StepResultT = TypeVar("StepResultT")
 
 
 def dependency_levels(steps: Sequence[PlanStep]) -> list[list[PlanStep]]:
-    """Each step is in the level after the last that it needs. Raises `CycleError`."""
+    """Group the steps so that each is one level after its last dependency. Raises `CycleError`."""
     sorter = TopologicalSorter({step.id: step.after for step in steps})
     sorter.prepare()
     found = []
@@ -25,7 +25,7 @@ def dependency_levels(steps: Sequence[PlanStep]) -> list[list[PlanStep]]:
 def run(
     steps: Sequence[PlanStep], work: Callable[[PlanStep, list[StepResultT]], StepResultT], cancel: Callable[[], None]
 ) -> dict[str, StepResultT]:
-    """`work` gets a step and the results of those that it needs. `cancel` makes the rest end when one has failed."""
+    """Call `work` with each step and its dependencies' results. If a step fails, call `cancel` to end the rest."""
     results: dict[str, StepResultT] = {}
     with ThreadPoolExecutor(MAX_PARALLEL_STEPS) as pool:
         try:

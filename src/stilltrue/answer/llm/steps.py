@@ -1,4 +1,4 @@
-"""A step of a plan: it starts from a search and the prefetched facts, and a model then looks further."""
+"""Runs one step of a plan: it starts from a search and the prefetched facts, and a model then uses tools."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ from stilltrue.text.formatting import format_day, format_period
 from stilltrue.tools import contract, loop
 from stilltrue.tools.contract import Tool, ToolCallOutcome
 
-# Reading is what takes a local model its time.
+# A local model spends most of its time reading the prompt.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5
 _PASSED_ON = 4
 
 
 @dataclass(frozen=True)
 class StepResult:
-    """What a step hands to those that need it. Its note is never evidence."""
+    """What a step passes to the steps that depend on it. Its note is never used as evidence."""
 
     goal: str
     note: str
@@ -49,7 +49,7 @@ class StepRunner:
             self._warm = toolbox.evidence.add(evidence.from_facts(fact_reader, first.warm), BACKGROUND_WEIGHT)
 
     def _seed(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
-        """What a search by code has found becomes evidence. The facts that it gives come before all else."""
+        """Add a draft's search results to the evidence, with its facts ranked first."""
         toolbox, findings = self._toolbox, draft.findings
         with fact_read_transaction(toolbox.context) as fact_reader:
             given = evidence.from_facts(fact_reader, [*findings.given, *findings.reminders])
@@ -64,7 +64,7 @@ class StepRunner:
         return pinned + toolbox.evidence.add(toolbox.evidence_from_chunks(hits, question))
 
     def run(self, rounds: int, most: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
-        """It has `rounds`, and up to `most` while its queries fail."""
+        """Run a step for `rounds` rounds of tool calls, or up to `most` while its SQL queries fail."""
         toolbox, budget = self._toolbox, self._budget
         self._trace(StepStartedEvent(step.id, step.goal))
         prompt, shown = self._opening(step, needed)
@@ -90,7 +90,7 @@ class StepRunner:
         )
 
     def _opening(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
-        """What the model is told, and the first results that are in it."""
+        """Return the step's first prompt, and the search results that it includes."""
         toolbox, found, period = self._toolbox, self._first, self._range
         if step.goal != self._question:
             draft = event_answers.answer(toolbox.context, ContextualQuestion(step.goal, toolbox.filters))

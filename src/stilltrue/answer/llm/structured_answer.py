@@ -1,4 +1,4 @@
-"""An answer as a form to fill in. A small model seldom cites when it is asked to, but a grammar can make it."""
+"""Has a model answer in JSON. A small model seldom cites when asked to, but a grammar can force it to."""
 
 import json
 import re
@@ -13,14 +13,14 @@ _ENTRY = re.compile(r'[\s,\[]*\{(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}')
 
 
 def schema(ids: Iterable[str]) -> JsonSchema:
-    """The sources come first, so that the sentence is written with them in view."""
+    """Return the answer's JSON schema. Sources come first, so that each sentence is written with them in view."""
     sources = {**prompts.array_schema(prompts.enum_schema(*ids)), "minItems": 1, "maxItems": 3}
     entries = prompts.array_schema(prompts.object_schema(sources=sources, sentence=STRING_SCHEMA))
     return prompts.object_schema(answer={**entries, "maxItems": MAX_SENTENCES}, next=STRING_SCHEMA)
 
 
 def prose_to_json(prose: str) -> str:
-    """An answer in prose, with one citation to a sentence, as the form would have it."""
+    """Convert a prose answer with one citation per sentence into the JSON form."""
     body, _, following = prose.partition("\nNEXT: ")
     entries = [
         {"sources": [name], "sentence": f"{text}."} for text, name in re.findall(r"(\w.*?) \[\[(\w+)\]\]\.", body)
@@ -29,7 +29,7 @@ def prose_to_json(prose: str) -> str:
 
 
 class StructuredAnswerParser:
-    """Passes each entry on as a cited sentence, once it is whole. A reply that is no form is passed on as it is."""
+    """Passes on each complete JSON entry as a cited sentence. A reply that is not JSON is passed on unchanged."""
 
     def __init__(self, feed: Callable[[str], None]) -> None:
         self._feed = feed

@@ -1,4 +1,4 @@
-"""Has a model write the answer from the ranked evidence, and adds what it must not leave out."""
+"""Has a model write the answer from the ranked evidence, and appends the quotations that must not be left out."""
 
 from dataclasses import dataclass, replace
 
@@ -39,7 +39,7 @@ class GenerationRequest:
     said: list[dict[str, str]]
     noted: str
     first: AnswerDraft
-    """The answer by quotation, which stands if the model gives none."""
+    """The answer by quotation, which is used if the model gives none."""
     is_complex: bool
 
 
@@ -91,7 +91,7 @@ def write(budget: CallBudget, trace: Trace, found: EvidenceSet, brief: Generatio
         return reader_agreement.with_unsure_note(
             written, answer_text.unsure_message("a small model wrote this, and the reader is not sure of it")
         )
-    # The reader finds one value. To compare or to sum up is beyond it, and within a large model.
+    # The reader finds single values. A large model can also compare and summarise.
     is_beyond_the_reader = brief.is_complex or classify_question(brief.setting.question) not in ("value", "followup")
     return reader_agreement.check_against_reader(
         written, first, said, page.claims, may_differ=is_beyond_the_reader and not is_local
@@ -145,7 +145,7 @@ def _stream(budget: CallBudget, prompt: Prompt, page: VerifiedAnswerStream) -> l
 
 
 def _fallback_when_declined(first: AnswerDraft) -> AnswerDraft:
-    """A small model often says so wrongly, so the closest passages are still shown."""
+    """Handle a model that found no answer. A small model is often wrong there, so the closest passages are shown."""
     if not first.has_answer or first.findings.given or first.findings.reminders or first.opening:
         return first
     if first.value:
@@ -204,7 +204,7 @@ def _finish_draft(
 
 
 def _source_with_best_quote(piece: EvidenceItem, claimed: set[str]) -> CitedSource:
-    """With the sentence that is closest to what was claimed."""
+    """Return the item's source, quoting the sentence that is closest to the model's claim."""
     text = piece.source.text
     if piece.fact or piece.id.kind != "chunk" or len(text) <= 200:
         return piece.source

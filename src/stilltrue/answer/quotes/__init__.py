@@ -1,1 +1,1 @@
-"""Which facts and sentences answer a question, with no model."""
+"""Selects the facts and sentences that answer a question, without a language model."""

@@ -1,4 +1,4 @@
-"""The events of a period, whole and in order: "what's on my calendar on Monday?"."""
+"""Answers "what's on my calendar on Monday?" with all of the period's events in order."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _FILLERS = content_terms("show list tell look like please anything got")
 
 
 def answer(context: Context, question: str, period: TimeRange, within: SearchFilters) -> AnswerDraft | None:
-    """`None` if the question asks for more than that, or there is no calendar."""
+    """List the events, or return `None` if the question asks for more than that or there are none."""
     rest = strip_calendar_phrases(question)
     if rest is None or content_terms(rest) - content_terms(period.phrase) - _FILLERS:
         return None
@@ -28,7 +28,7 @@ def answer(context: Context, question: str, period: TimeRange, within: SearchFil
             return None
         columns = catalog.columns
         found = np.flatnonzero(allowed & catalog.label_mask("app", [label]) & ~columns["outdated"][: len(allowed)])
-        # A long description goes on in further chunks.
+        # Keep only each event's first chunk, since a long description has several.
         found = found[np.sort(np.unique(columns["document"][found], return_index=True)[1])]
         shown = found[np.argsort(columns["time"][found], kind="stable")[:MAX_EVENTS_SHOWN]].tolist()
         rows = chunks.fetch(tx, shown)

@@ -1,4 +1,4 @@
-"""The lines of an answer with no language model: facts and quotations, each dated and cited."""
+"""Formats the paragraphs of an answer by quotation: facts and passages, each dated and cited."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,9 +26,10 @@ UNSURE_PREFIX = "I am not sure"
 
 
 def select_quotes(found: DetailedSearchResult, stating: set[str], listed: int) -> tuple[list[Quote], list[Id]]:
-    """Those to give, and the chunks that are relevant at all.
+    """Return the quotes to show, and the ids of all relevant chunks.
 
-    An outdated chunk counts only if it is among those `stating` a fact, which then leads to what holds.
+    An outdated chunk counts only if it is in `stating`, the chunks that state a fact, since the fact leads to its
+    replacement.
     """
     hits = [hit for hit in found.result.hits if not hit.outdated or hit.id in stating]
     if found.is_listing:
@@ -39,7 +40,7 @@ def select_quotes(found: DetailedSearchResult, stating: set[str], listed: int) -
 
 
 def format_body(findings: SelectedFacts, chosen: Sequence[Quote]) -> tuple[str, list[CitedSource]]:
-    """Facts come first, then passages, then the constraints that bear on the question."""
+    """Format facts, then passages, then reminders of the user's constraints. Return the text and its sources."""
     passages = [format_quote(source_from_quotes([quote])) for quote in chosen]
     parts = [*map(format_fact, findings.given), *passages, *map(format_fact, findings.reminders)]
     sources = [
@@ -51,7 +52,7 @@ def format_body(findings: SelectedFacts, chosen: Sequence[Quote]) -> tuple[str, 
 
 
 def unknown_answer(draft: AnswerDraft, why: str = "") -> AnswerDraft:
-    """It says so first. A constraint that bears on the question still follows."""
+    """Return a draft that says "I don't know", followed by any reminders of the user's constraints."""
     reminders = draft.findings.reminders
     return replace(
         draft,
@@ -67,13 +68,13 @@ def unsure_message(why: str) -> str:
 
 
 def format_earlier_value(source: CitedSource) -> str:
-    """For a source whose standing names the value that it gave."""
+    """Format the "Earlier: …" line for a source whose standing names its replaced value."""
     label = escape_citations(f"{source.standing}, {source.time:%B %Y}")
     return AnswerText.from_blocks([AnswerBlock("earlier", f"{label} [[{source.id}]]", source.id, standing=label)])
 
 
 def format_learnt_facts(verdicts: list[Verdict]) -> str:
-    """It cites nothing, since hearing a fact is no use of it."""
+    """Format the "Noted." paragraph. It has no citations, since storing a fact does not count as using it."""
     lines = []
     for verdict in verdicts:
         if (fact := verdict.fact) and fact.subject is None and verdict.action != "retract":

@@ -1,4 +1,4 @@
-"""An answer from facts: their value first, then each in its source's words, then the value that it replaced."""
+"""Builds an answer from facts: the value, each fact in its source's words, then the value that it replaced."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from stilltrue.store.facts import facts, judgement_queue
 from stilltrue.text.formatting import format_count
 from stilltrue.text.terms import content_terms
 
-# A longer value, such as a paragraph of travel advice, is no "few words", and is given only as its quotation.
+# A longer value, such as a paragraph of travel advice, is shown only as a quotation.
 _LONGEST_VALUE = 120
 _MAX_WAITING = 200
 
@@ -32,7 +32,7 @@ def answer(
     draft: AnswerDraft,
     passages: Sequence[Quote] = (),
 ) -> AnswerDraft:
-    """For a draft whose findings have facts."""
+    """Write the answer for a draft whose `findings` include facts."""
     findings = draft.findings
     body, sources = answer_text.format_body(findings, passages)
     left_out = f"Leaving out {format_count(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
@@ -61,7 +61,7 @@ def answer(
 
 
 def are_plain_notes(findings: SelectedFacts) -> bool:
-    """They have no slot and they hold, so they say no more than their passages do."""
+    """Return whether all the facts are current notes without a slot, which add nothing to their passages."""
     return all(given.fact.subject is None and given.fact.status == "current" for given in findings.given)
 
 
@@ -95,14 +95,14 @@ def _pending_check_reason(context: Context, findings: SelectedFacts) -> str | No
 
 
 def _value(answering: list[Fact]) -> str | None:
-    """That of one slot. The facts of several have no few words in common."""
+    """Return the facts' values as one short string, or `None` if they are long or belong to several slots."""
     slots = {(fact.scope, fact.subject, fact.attribute) for fact in answering}
     value = ", ".join(dict.fromkeys(" ".join((fact.value or "").split()) for fact in answering))
     return value if len(slots) == 1 and 0 < len(value) <= _LONGEST_VALUE else None
 
 
 def _previous_value_sources(context: Context, fact: Fact, given: list[Fact]) -> list[CitedSource]:
-    """The value before this one, unless the answer has it already."""
+    """Return the source of the fact's previous value, unless the answer already includes it."""
     with fact_read_transaction(context) as fact_reader:
         held = facts.by_number(fact_reader.tx, fact.id.number)
         slot = (

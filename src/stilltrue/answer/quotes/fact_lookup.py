@@ -1,4 +1,4 @@
-"""Look up the facts that a question asks for, and those behind the passages that answer it."""
+"""Looks up the facts that a question asks for, and the facts behind the passages that answer it."""
 
 from dataclasses import replace
 from itertools import chain
@@ -17,7 +17,7 @@ from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chats
 from stilltrue.store.chats import TurnStats
 
-# Any two short sentences that start with "I" are alike, so a statement must be closer than a passage need be.
+# Any two short sentences that start with "I" are similar, so a statement needs a higher cosine than a passage.
 _COSINE_ALONE, _COSINE_WITH_A_WORD = 0.4, 0.3
 
 
@@ -29,9 +29,10 @@ def attach_facts(
     passages: list[Quote],
     draft: AnswerDraft,
 ) -> list[Quote]:
-    """Gives the draft its facts, and returns the passages.
+    """Add the relevant facts to the draft, and return the passages that may still be shown.
 
-    One that a change has overtaken gives way to the fact. Where the past is asked for it stays, with a warning.
+    A passage that repeats a retired value is replaced by the current fact. If the question is about the past, the
+    passage stays, with a warning.
     """
     text, filters = asked.text, asked.filters
     centres = intents.intent_centroids(context.database, found.embedder) if found.embedder else None

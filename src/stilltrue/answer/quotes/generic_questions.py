@@ -1,4 +1,4 @@
-"""The words of a question that say only what was done or by which medium, and nothing of its subject."""
+"""Recognises questions such as "what did I read on Monday?", which name an activity or medium but no topic."""
 
 import re
 
@@ -16,7 +16,7 @@ STOP_WORD_STEMS = frozenset(map(stem, STOP_WORDS))
 READING_TERMS = frozenset(
     stemmed_terms("read research browse look investigate explore search check view google article page")
 )
-# Each has the words that ask for it, and the names of the apps that carry it.
+# The words that ask for a medium, and a pattern for the names of its apps.
 _MEDIA = {
     "email emails mail": r"mail|outlook|thunderbird",
     "message chat text dm": r"chat|signal|slack|whatsapp|telegram|messa|sms|discord|teams",
@@ -38,7 +38,7 @@ _ASKS_WHAT = re.compile(
 
 
 def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
-    """Apart from its period and whom it names, it asks only what was done, read or received."""
+    """Return whether, apart from a period and people, the question asks only what was done, read or received."""
     subject = {
         term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms
     } - STOP_WORD_STEMS
@@ -50,7 +50,7 @@ def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
 def filter_by_author_and_app(
     text: str, found: DetailedSearchResult, catalog: ChunkCatalog, allowed: BoolArray
 ) -> BoolArray:
-    """Of the allowed chunks, those by whom it names and in its medium. A medium that no app has narrows nothing."""
+    """Narrow `allowed` to the question's authors and medium. A medium that matches no app is ignored."""
     query, said = found.query, set(stemmed_terms(text))
     if query.authors:
         allowed = allowed & catalog.label_mask("author", query.authors)

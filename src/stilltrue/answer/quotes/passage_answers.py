@@ -1,6 +1,6 @@
-"""An answer that is whole passages, chosen by their likeness to the question and not by the reader.
+"""Answers with whole passages, chosen by similarity to the question and not by the reader model.
 
-It serves a question that wants the text itself, a listing, and any question when there is no reader.
+This serves listings, questions that want the text itself, and any question when there is no reader.
 """
 
 from collections.abc import Sequence
@@ -22,8 +22,8 @@ from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store.facts import facts
 from stilltrue.text.formatting import format_period
 
-# The share of a question's words, or else the cosine, that a passage needs in a period counted from an event. Among its
-# few chunks the floor of relevance is low, and a wrong "yes" costs more.
+# The term coverage, or else the cosine, that a passage needs in a period counted from an event. With so few chunks the
+# relevance threshold is low, and a wrong "yes" costs more.
 _IN_A_PERIOD, _FOR_A_YES = (0.01, 0.25), (0.6, 0.5)
 
 
@@ -47,7 +47,7 @@ def answer(
         cover, cosine = _FOR_A_YES if classify_question(asked.text) == "yesno" else _IN_A_PERIOD
         passages = [quote for quote in passages if quote.chunk_cover >= cover or (quote.cosine or 0) >= cosine]
     if draft.range and draft.findings.has_exact_answer and not found.is_listing:
-        # A period lifts its own chunks, however little they have to do with the question.
+        # Search boosts every chunk in the period, however unrelated to the question.
         passages = [quote for quote in passages if quote.cover]
     passed_over = statements | {quote.hit.id for quote in quotes}
     others = [name for name in relevant if name not in passed_over]
@@ -67,7 +67,7 @@ def answer(
 
 
 def flag_retired_values(context: Context, passages: Sequence[CitedSource]) -> list[CitedSource]:
-    """Each with a warning, if it repeats a fact that has been retired."""
+    """Add a warning to each passage that repeats a retired fact."""
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
         if not facts.has_facts(fact_reader.tx):

@@ -1,4 +1,4 @@
-"""Whether what was found answers the question at all, and which quotations to give."""
+"""Decides whether the search results answer the question at all, and which quotes to show."""
 
 import math
 import re
@@ -14,16 +14,16 @@ from stilltrue.text.terms import script_ngram_size, split_words, stem, stemmed_t
 
 MAX_QUOTES = 3
 
-# A quotation is relevant when `cosine + COVER * cover + KNOWN * known` reaches the floor. Chosen on the
-# tuning halves of the questions in benchmarks/data.
+# A quote is relevant when its cosine plus these weighted shares reaches the threshold. Chosen on the tuning halves of
+# the questions in benchmarks/data.
 COVERAGE_WEIGHT = 0.25
 KNOWN_TERMS_WEIGHT = 0.2
-# The best cosine that chance gives rises with the number of chunks, so the floor does too:
-# 0.31 for five notes, 0.53 for 500 chunks, and the highest from about 4,000.
+# The best cosine by chance rises with the number of chunks, so the threshold does too: 0.31 for five notes, 0.53 for
+# 500 chunks, and the maximum from about 4,000.
 MIN_RELEVANCE_THRESHOLD, THRESHOLD_GROWTH_RATE, MAX_RELEVANCE_THRESHOLD = 0.29, 0.033, 0.72
 # Once one quotation is relevant, the others may fall this far short.
 THRESHOLD_TOLERANCE = 0.08
-# A chunk that is only offered for a follow-up needs one of these too, since a small store has a low floor.
+# A chunk offered for a follow-up must also reach one of these, since a small memory has a low threshold.
 MIN_FOLLOW_UP_COVERAGE, MIN_FOLLOW_UP_COSINE = 0.25, 0.3
 # With no vectors, this much of the question must be in the chunk. Less in a script without spaces,
 # where many of the question's runs of characters straddle two words.
@@ -47,7 +47,7 @@ _CODE = re.compile(r"[a-z]\S*\d\S*")
 
 
 def choose_quotes(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quote]:
-    """The best first. None at all, if nothing is relevant."""
+    """Return the quotes to show, best first, or none if nothing is relevant."""
     quotes = boost_replies(found, quotes)
     if not _ABOUT_ASKING.search(found.query.subject):
         quotes = [quote for quote in quotes if not quote.is_only_question]
@@ -71,7 +71,7 @@ def choose_quotes(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quot
 
 
 def runner_up_chunk_ids(found: DetailedSearchResult, quotes: list[Quote]) -> list[Id]:
-    """The chunks that are worth showing when more is asked for, the best first."""
+    """Return the chunks worth showing if the user asks for more, best first."""
     near = {
         quote.hit.id
         for quote in quotes
@@ -88,30 +88,30 @@ def runner_up_chunk_ids(found: DetailedSearchResult, quotes: list[Quote]) -> lis
 
 
 def matches_named_author(found: DetailedSearchResult, quote: Quote) -> bool:
-    """Whether it is by or about whom the question names. A note with no author may be about anyone."""
+    """Return whether the quote is by or about a person whom the question names. A note with no author always is."""
     author, said = quote.hit.author, set(split_words(quote.hit.text))
     return not author or any(name == author or said.intersection(split_words(name)[:1]) for name in found.named_authors)
 
 
 def is_close_match(found: DetailedSearchResult, quote: Quote) -> bool:
-    """Whether it is plainly the passage that the question describes."""
+    """Return whether the quote is clearly the passage that the question describes."""
     return quote.chunk_cover >= CLOSE_MATCH_COVERAGE * _max_coverage(found)
 
 
 def _max_coverage(found: DetailedSearchResult) -> float:
-    """The share of the question's words that a passage can have: no article calls itself one, or says "read"."""
+    """Return the highest term coverage that a passage can reach, since no article contains "article" or "read"."""
     own = sum(rarity for key, rarity in found.term_idfs.items() if key not in _OF_READING)
     return own / sum(found.term_idfs.values()) if own else 1
 
 
 def asks_for_details(found: DetailedSearchResult) -> bool:
-    """It has many words of content, and does not just describe something that was read."""
+    """Return whether the question has many content words and does not merely describe something that was read."""
     keys = {matches.key.terms[0] for matches in found.matches if matches.key.role == "word"}
     return len(keys) > _MAX_DESCRIBING and keys.isdisjoint(_OF_READING)
 
 
 def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> str | None:
-    """A word that tells which one is meant and is nowhere in memory: "bank", where the wifi password is known."""
+    """Return a qualifying word that is nowhere in memory, such as "bank" when only the wifi password is known."""
     known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
     quoted = {term for quote in quotes for term in stemmed_terms(quote)}
     for one, other in pairwise(word for word in split_words(found.query.subject) if word != "s"):
@@ -127,7 +127,7 @@ def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> st
 
 
 def _in_reading_order(chosen: list[Quote]) -> list[Quote]:
-    """Quotations of one chunk stand together as they were written, and are joined where they touch."""
+    """Group quotes by chunk in their written order, and merge those that are adjacent."""
     chunks = list(dict.fromkeys(quote.hit.id for quote in chosen))
     ordered: list[Quote] = []
     for quote in sorted(chosen, key=lambda quote: (chunks.index(quote.hit.id), quote.start)):
@@ -157,7 +157,7 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
 
 
 def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
-    """What is stored about INV-2041 is very close in meaning to a question about INV-2042, and no answer."""
+    """Detect a question about INV-2042 when only INV-2041 is stored: very close in meaning, but not the answer."""
     missing = {m.key.terms for m in found.matches if m.key.role == "exact" and not len(m.chunks)}
     return any(
         _CODE.fullmatch(literal) and tuple(stemmed_terms(literal)) in missing for literal in found.query.literals

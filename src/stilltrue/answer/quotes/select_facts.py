@@ -1,4 +1,4 @@
-"""Which facts an answer gives, and what it must say with each."""
+"""Selects the facts that an answer quotes, and the status remark that goes with each."""
 
 import re
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class QuotedFact(NamedTuple):
     fact: Fact
     standing: str | None
     quote: str
-    """The source's own words for it."""
+    """The source's own words for the fact."""
 
     @staticmethod
     def from_fact(fact_reader: FactReader, fact: Fact, standing: str | None) -> "QuotedFact":
@@ -56,14 +56,14 @@ class QuotedFact(NamedTuple):
 class SelectedFacts:
     given: list[QuotedFact] = field(default_factory=list)
     reminders: list[QuotedFact] = field(default_factory=list)
-    """Constraints that the question did not ask for."""
+    """The user's constraints, such as an allergy, that are relevant although the question did not ask for them."""
     left_out: int = 0
     is_exact: bool = True
-    """If not, the facts were found by meaning alone."""
+    """False if the facts were found by meaning alone."""
 
     @property
     def has_exact_answer(self) -> bool:
-        """The question asks for a slot, and the slot has answered."""
+        """Whether the question asks for a slot and a fact in that slot was found."""
         return self.is_exact and any(given.fact.subject for given in self.given)
 
 
@@ -88,14 +88,14 @@ class FactQuestion:
 
 
 class SearchHitFacts(NamedTuple):
-    """What the search has found."""
+    """The facts that the search hits lead to."""
 
     quoted: list[ValuePeriod]
     """The facts behind the passages that answer."""
     overtaken: list[ValuePeriod]
-    """Retired facts whose value one of those passages gives."""
+    """Retired facts whose value one of those passages repeats."""
     passing: set[int] | None
-    """Under a filter, the facts behind all the hits. No other is looked up."""
+    """With a filter, the numbers of the facts behind all hits. No other fact may be used."""
     is_listing: bool
 
 
@@ -199,7 +199,7 @@ def _matching_facts(fact_reader: FactReader, question: FactQuestion, scope: str 
 
 
 def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: ValuePeriod) -> bool:
-    """A sentence of the same shape about somebody else is close in meaning, and no answer."""
+    """Reject a similar sentence about somebody else, which is close in meaning but not the answer."""
     if not fact.slot.subject:
         return True
     said = observations.by_number(fact_reader.tx, fact.wording)
@@ -219,7 +219,7 @@ def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: Va
 
 
 def _apply_travel_rules(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
-    """Without other passports' rules, and with whatever else is known of whether a place is open."""
+    """Drop entry rules for other passports, and add the facts that affect whether a place is open."""
     said = observations.subject_attribute_values(
         fact_reader.tx, [fact.wording for fact in asked if fact.kind == "visa"]
     )
@@ -239,7 +239,7 @@ def _relative_terms() -> set[str]:
 
 
 def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
-    """What holds. A retired fact is given too if the question names it, asks for history, or has nothing else."""
+    """Return current facts, plus retired ones if the question names them, asks for history, or has no others."""
     holding: dict[int, ValuePeriod] = {}
     retired: dict[int, ValuePeriod] = {}
     for fact in sorted(asked, key=lambda fact: -fact.confirmed):
@@ -248,7 +248,7 @@ def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[
         for other in [fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot):
             if other.has_ended(fact_reader.at):
                 retired[other.number] = other
-    for fact in holding.values():  # What it was named to replace may be in another slot.
+    for fact in holding.values():  # A fact that it explicitly replaced may be in another slot.
         for ending in observations.by_target(fact_reader.tx, observations.by_number(fact_reader.tx, fact.number).gid):
             ended = facts.by_number(fact_reader.tx, facts.fact_id_for_observation(fact_reader.tx, ending.gid))
             if ended and not fact_reader.is_valid(ended):

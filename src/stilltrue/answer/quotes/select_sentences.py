@@ -1,4 +1,4 @@
-"""The sentences of the hits that could answer, each with its measure of fit."""
+"""Splits search hits into quotable sentences, and measures how well each fits the question."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,10 +13,10 @@ from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.text.sentence_types import is_question
 from stilltrue.text.sentences import sentence_spans
 
-# A message of up to this many characters is quoted whole, and a quotation grows to no more than the most.
+# A message up to the first length is quoted whole. No quote is extended beyond the second.
 MAX_WHOLE_QUOTE_CHARACTERS = 200
 MAX_QUOTE_CHARACTERS = 600
-# Embedding them is most of an answer's time.
+# Embedding sentences takes most of an answer's time.
 MAX_EMBEDDED_SENTENCES = 24
 _FRAGMENT = 40
 _CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
@@ -29,22 +29,22 @@ class Quote:
     start: int
     end: int
     cover: float
-    """The share of the question's words, by rarity, that it has."""
+    """The share of the question's terms, weighted by rarity, that the quote contains."""
     chunk_cover: float
-    """The same for its whole chunk, with title and heading."""
+    """The same share for the whole chunk, with its title and heading."""
     cosine: float | None = None
     standing: str | None = None
-    """What must be said with it, if it repeats a retired fact."""
+    """A remark to show with the quote, such as a warning that it repeats a retired fact."""
     is_outdated: bool = False
 
     @cached_property
     def text(self) -> str:
-        """Lines that an editor wrapped are joined. Lists, tables and code keep theirs."""
+        """The quoted text with hard-wrapped lines joined. Lists, tables and code keep their line breaks."""
         return re.sub(r"\n\s*\n", "\n", _WRAPPED.sub(" ", self.hit.text)[self.start : self.end]).strip()
 
     @property
     def is_code(self) -> bool:
-        """It opens with a line of a program or of its output, and not with a sentence."""
+        """Whether the quote starts with a line of code or program output, and not with a sentence."""
         line = self.text.partition("\n")[0]
         return bool(_CODE_LINE.search(line)) and not re.search(r"[.!?。][\"”’)]?$|(?: [a-z]+){5}", line)
 
@@ -58,12 +58,12 @@ class Quote:
 
 
 def as_hit(chunk: Chunk) -> SearchHit:
-    """For one that no search has found."""
+    """Wrap a chunk that no search found as a hit with a score of 0."""
     return SearchHit(**{name: getattr(chunk, name) for name in Chunk.__dataclass_fields__}, score=0, copies=[])
 
 
 def boost_replies(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quote]:
-    """A reply fits as well as the question that it answers: "It's 4417" after "What's the door code?"."""
+    """Score a reply as highly as the question that it answers: "It's 4417" after "What's the door code?"."""
     asking = {quote.hit.id: quote for quote in quotes if quote.has_question and not quote.hit.text[quote.end :].strip()}
     fitted = []
     for quote in quotes:
@@ -95,7 +95,7 @@ def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list
 
 
 def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
-    """Each sentence, with the one before or after where it cannot stand alone."""
+    """Return each sentence's span, extended to its neighbours where it cannot stand alone."""
     text = hit.text
     spans = sentence_spans(text)
     headings = _headings_end(hit)
@@ -119,14 +119,14 @@ def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
 
 
 def _needs_next_sentence(said: str) -> bool:
-    """Whether it needs what follows: it asks, it introduces, or it is a scrap of its paragraph."""
+    """Return whether the text is a question, an introduction or a fragment, and so needs the next sentence."""
     if said.rstrip().endswith(":") or is_question(said):
         return True
     return not said.endswith("\n\n") and (len(said) < _FRAGMENT or ":\n" in said)
 
 
 def _headings_end(hit: Chunk) -> int:
-    """A heading says what a passage is about, but is no answer."""
+    """Return where the chunk's leading headings end. A heading names a topic but is never the answer."""
     end = 0
     for line in re.finditer(r"(.+)\n\n", hit.text):
         if line.start() != end or line[1] not in (hit.title, *(hit.heading or "").split(" › ")):

@@ -1,4 +1,4 @@
-"""Find a source's own words for a fact, since only those may stand between quotation marks."""
+"""Finds a source's own words for a fact, since only those may be put in quotation marks."""
 
 import re
 
@@ -8,10 +8,11 @@ _WORD = re.compile(r"\w+(?:['’]\w+)?")
 
 
 def find_verbatim_quote(sentence: str, value: str | None, source: str) -> str:
-    """The part of `source` that says what a fact's `sentence` does.
+    """Return the part of `source` that corresponds to a fact's `sentence`.
 
-    A fact's sentence is made to stand alone, so "I live in Leeds and work at Acme" gives "I work at Acme." The source
-    has only "work at Acme". Its whole sentence will not do, since another value in it may have been replaced.
+    A fact's sentence is rewritten to stand alone, so "I live in Leeds and work at Acme" gives "I work at Acme." The
+    source has only "work at Acme". Quoting its whole sentence would be wrong, since another value in it may have been
+    replaced.
     """
     if sentence in source:
         return sentence

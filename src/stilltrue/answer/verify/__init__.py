@@ -1,1 +1,1 @@
-"""Check a language model's sentences against their sources before the user sees them."""
+"""Checks a language model's sentences against their sources before the user sees them."""

@@ -48,17 +48,17 @@ _OF_SOMEBODY = re.compile(r"\b(?:you|he|she|they|we)\b", re.IGNORECASE)
 _IN_ITS_OWN_VOICE = re.compile(
     r"My |I (?!(?:also |only )?(?:f[oi]u?nd|see|can|could|do|did|know|have (?:a|one|no)|think|would|sugg|recomm))"
 )
-# Code cites only among this many. What a model copies from further down is seldom an answer.
+# A missing citation is repaired only from this many top items. Text copied from further down is seldom an answer.
 _BEST = 5
-# The share of its words that a sentence must have from a source, or from the question: if it cites that source,
-# and if it cites the wrong one of its evidence. With no citation it needs all.
+# The share of its words that a sentence must have from a source or the question: if it cites that source, and if it
+# cites the wrong item of its evidence. With no citation it needs all its words.
 _WHEN_CITED, _WHEN_MISCITED = 0.3, 0.7
 
 
 class CheckedSentence(NamedTuple):
     kind: SentenceKind
     text: str = ""
-    """As it may be shown, or why it may not."""
+    """The text to show or, for a withheld sentence, the reason."""
     cited: tuple[Id, ...] = ()
 
 
@@ -69,7 +69,7 @@ class VerificationContext:
     calendar: UserCalendar
     own_names: str
     retired_in: Callable[[str], list[set[str]]]
-    """The values of the retired facts that a sentence speaks of, whether or not they are in the evidence."""
+    """Returns the values of the retired facts that a sentence mentions, whether or not they are in the evidence."""
 
 
 class SentenceChecker:
@@ -108,10 +108,10 @@ class SentenceChecker:
         )
 
     def check_with_later_citations(self, sentence: str, cited: Sequence[Id]) -> CheckedSentence | None:
-        """A sentence that has no citation, if those of the sentences after it bear out its every word."""
+        """Accept an uncited sentence if the sources cited after it support all of its words."""
         text = citations.normalize(sentence, self._read.__contains__).text
         claim, sources = _claim_text(text), tuple(dict.fromkeys(cited))
-        # The question's words will do for a total. Otherwise they could be its own false premise.
+        # A total may use the question's words. In other sentences they could repeat a false premise.
         unsupported = (
             self._new_in(claim, sources) if number_values(claim) else _content_terms(claim) - self._terms(sources)
         )
@@ -189,12 +189,12 @@ class SentenceChecker:
         )
 
     def _bearing(self, claim: str, cited: list[Id]) -> list[Id]:
-        """Those of its sources that have anything to do with it, if they are enough."""
+        """Drop the cited sources that are unrelated to the claim, if the rest still support it."""
         near = [name for name in cited if not (content_terms(claim) - _PLAIN).isdisjoint(self._terms((name,)))]
         return near if 0 < len(near) < len(cited) and not self._fault(claim, tuple(near)) else cited
 
     def _told_by(self, claim: str, share: float) -> Id | None:
-        """A source that has this share of a claim's words, for a model that cites badly."""
+        """Find a source that has this share of a claim's words, to repair a wrong or missing citation."""
         said = content_terms(claim) - _PLAIN
         for name in list(self._read)[:_BEST] if len(said) > 1 and not said <= self._asked else ():
             is_statement = not (name.kind == "query" or is_question(self._read[name].source.text))
@@ -204,7 +204,7 @@ class SentenceChecker:
         return None
 
     def _harmless(self, claim: str, text: str, *, may_head: bool) -> SentenceKind | None:
-        """It leads in to what follows, or says what was not found."""
+        """Classify a sentence that only introduces what follows or says that nothing was found."""
         if not number_values(claim) <= number_values(self._setting.question):
             return None
         said = content_terms(claim) - _PLAIN
@@ -237,7 +237,7 @@ class SentenceChecker:
         return True
 
     def _qualified(self, text: str, claim: str, cited: tuple[Id, ...]) -> str:
-        """Code says what must be said with a source, since a model may leave it out."""
+        """Add the remarks that must accompany the cited sources, since a model may leave them out."""
         remarks = []
         for piece in map(self._read.__getitem__, cited):
             said = re.sub(r"^Keep in mind(?: \((.*)\))?$", r"\1", piece.source.standing or "")
@@ -252,7 +252,7 @@ class SentenceChecker:
 
 
 def _claim_text(text: str) -> str:
-    """Without its citations, its list's mark, or a label such as "**Fare:**"."""
+    """Strip a sentence's citations, list marker and bold markup, as in "**Fare:**"."""
     bare = _MARKER.sub("", citations.strip(text), count=1)
     return re.sub(r"^\*\*([^\d:*]{1,30})(?::\*\*|\*\*:)(?=\s*\S)", lambda label: label[1].lower() + ":", bare).replace(
         "**", ""
@@ -264,7 +264,7 @@ def _content_terms(claim: str) -> set[str]:
 
 
 def _says_nothing_was_found(claim: str) -> bool:
-    """ "I could not find the fee" and "the fee is not mentioned" do. "I found that the fee is not due" is a claim."""
+    """Accept "I could not find the fee" and "the fee is not mentioned", but not "I found that the fee is not due"."""
     before, after = stance.NEGATION_PATTERN.split(claim, maxsplit=1)
     before = before.rpartition(" ")[0]  # Without the "ca" of "can't".
     is_of_the_search = not (_content_terms(before) or _OF_SOMEBODY.search(before))
@@ -276,12 +276,12 @@ def _has_figures(claim: str) -> bool:
 
 
 def _repeats_retired_value(piece: EvidenceItem, present: set[str]) -> bool:
-    """Whether a sentence rests on the part of a passage that no longer holds."""
+    """Return whether a sentence relies on the part of a passage that no longer holds."""
     return any(old.value <= present or len(old.sentence & present) >= 2 for old in piece.retired)
 
 
 def _insert_before_ending(text: str, addition: str) -> str:
-    """Before the closing citations and the full stop."""
+    """Insert text before a sentence's closing citations and full stop."""
     end = re.search(r"(?: ?\[\[\w+\]\])*(?:[.!:]| ?\|)?(?: ?\[\[\w+\]\])*$", text)
     at = end.start() if end else len(text)
     return f"{text[:at]} {addition}{text[at:]}"

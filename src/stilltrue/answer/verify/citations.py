@@ -1,4 +1,4 @@
-"""Cuts a model's stream into sentences, and reads their citations in whatever way it wrote them."""
+"""Splits a model's stream into sentences, and parses their citations in whatever form the model wrote them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,14 +8,14 @@ from stilltrue.documents import sanitize_text
 from stilltrue.ids import Id
 from stilltrue.text.sentences import sentence_spans
 
-# A number is never given back in parts, or one long one would be tried as every possible list of shorter ones.
+# The digits are possessive, or a long number would be tried as every possible list of shorter ones.
 _ID = r"(?:chunk|fact|web|query)\\?[_ -]?\d++"
 _OPEN, _CLOSE = r"[\[(【]{1,3}", r"[\])】]{1,3}"
 _NAMED = (
     rf"{_OPEN}\s?(?:(?:sources?|see|id):? )?\"?{_ID}\"?"
     rf"(?:(?:[,;]| and|\],? ?\[)? ?\"?(?:{_ID}|\d++)\"?){{0,30}}\s?{_CLOSE}|\b(?:chunk|fact|web|query)\\?_\d+\b"
 )
-# Whatever else is dressed as one goes too, except in code.
+# Anything else that looks like a citation is removed too, except in code.
 _CITATION = re.compile(rf"{_NAMED}|\[\[[^\[\]\n]{{0,80}}\]\]|(?<!\S)\[\^?\d{{1,3}}\]|【[^】]{{0,80}}】", re.IGNORECASE)
 _IN_CODE = re.compile(_NAMED, re.IGNORECASE)
 _MAY_END = re.compile(r"[.!?…。！？।\n]")
@@ -27,18 +27,18 @@ _LONGEST_SENTENCE = 1200
 
 class ParsedCitations(NamedTuple):
     text: str
-    """With only the known citations, each in the one form."""
+    """The sentence with only the known citations, each written as `[[id]]`."""
     ids: list[Id]
     has_unknown: bool
     unsourced: str
-    """The words that rested on an unknown one alone."""
+    """The words whose only citation was unknown."""
 
 
 def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = False) -> ParsedCitations:
     cited: list[Id] = []
     has_unknown = False
 
-    # Control characters mark the places meanwhile. A sentence has none of its own.
+    # Control characters serve as temporary markers. A sanitised sentence has none of its own.
     def one(match: re.Match[str]) -> str:
         nonlocal has_unknown
         found = re.findall(r"(chunk|fact|web|query)\\?[_ -]?0*(\d+)", match[0].lower())
@@ -64,13 +64,13 @@ def strip(sentence: str) -> str:
 
 
 class SentenceSplitter:
-    """A citation that follows a full stop belongs to the sentence before it."""
+    """Splits streamed text into sentences. A citation after a full stop belongs to the sentence before it."""
 
     def __init__(self) -> None:
         self._pending = ""
 
     def feed(self, piece: str) -> Iterator[str]:
-        """Each sentence that is now whole, with the space after it."""
+        """Yield each sentence that is now complete, with its trailing space."""
         self._pending += piece
         if _MAY_END.search(self._pending[-len(piece) - 120 :]):
             yield from self._split(is_last=False)

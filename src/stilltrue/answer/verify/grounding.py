@@ -1,4 +1,4 @@
-"""The numbers, dates, names and addresses in a sentence, and whether its sources have them or yield them."""
+"""Checks that a sentence's numbers, dates, names and addresses appear in its sources or follow from them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -72,7 +72,7 @@ _USUAL = frozenset(
 
 
 def find_proper_names(text: str, *, with_openers: bool = True) -> Iterator[str]:
-    """The words with a capital. One that opens a sentence is taken for a name, unless it looks like none."""
+    """Yield capitalised words. A sentence's first word counts too, unless it looks like an ordinary word."""
     for match in re.finditer(r"[^\W\d_]+", text):
         word, after = match[0], text[match.end() : match.end() + 24]
         if word[0].isupper() and len(word) > 1 and word.upper() not in _NOT_NAMES:
@@ -88,7 +88,7 @@ def find_proper_names(text: str, *, with_openers: bool = True) -> Iterator[str]:
 
 
 class GroundingChecker:
-    """What some sources have, and what follows from them by arithmetic or by the calendar."""
+    """The details that some sources contain, or that follow from them by arithmetic or the calendar."""
 
     def __init__(self, cited: Sequence[EvidenceItem], calendar: UserCalendar, own_names: str = "") -> None:
         self._cited, self._calendar = cited, calendar
@@ -104,7 +104,7 @@ class GroundingChecker:
     def find_unsupported_detail(
         self, sentence: str, question: str, *, is_foreign: bool = False
     ) -> UnsupportedDetail | None:
-        """In another language a date is read as its numbers."""
+        """Return the first kind of detail that the sources lack. In another language, dates are checked as numbers."""
         joined = re.sub(r"[ -]", "", self._text)
         if any(
             fold_text(found.rstrip(".,;:!?'’")).replace("-", "") not in joined for found in _ADDRESS.findall(sentence)
@@ -136,7 +136,7 @@ class GroundingChecker:
         return None if all(map(self._has_name, names)) else "name"
 
     def relative_date_anchor(self, sentence: str) -> datetime | None:
-        """If it repeats a source's "yesterday", the day that the word must be counted from."""
+        """If the sentence repeats a source's "yesterday", return the day that the word is counted from."""
         for mention in find_period_phrases(_RANGE_WORDS.sub("; on", sentence), self._calendar):
             if RELATIVE_DATE_PATTERN.search(mention.period.phrase) and not self._covers(mention.period):
                 return next(
@@ -150,7 +150,7 @@ class GroundingChecker:
 
     @cached_property
     def _days(self) -> list[tuple[date, date]]:
-        """The first and last day of each period that a source is dated in or speaks of."""
+        """The first and last day of each period that a source is dated in or mentions."""
         spans = []
         for piece, body in zip(self._cited, self._bodies, strict=True):
             moments = [piece.source.time]
@@ -173,7 +173,7 @@ class GroundingChecker:
         return [number for body in self._bodies for number in parse_numbers(body, generously=True)]
 
     def _covers(self, period: TimeRange) -> bool:
-        """It meets a known period, and is not much more exact, unless it is that period's first or last day."""
+        """Return whether a period overlaps a known one without being much narrower, except as its first or last day."""
         first, last = _whole_days(period)
         return any(
             first <= end
@@ -193,7 +193,7 @@ class GroundingChecker:
         return any(self._covers(mention.period) for mention in again if mention)
 
     def _is_only_when_written(self, period: TimeRange) -> bool:
-        """ "Let's meet on Sunday", written on Tuesday, does not put the meeting on Tuesday."""
+        """Detect the mere date of writing: "Let's meet on Sunday", written on Tuesday, is not on Tuesday."""
         [source, *others], (first, last) = self._sources, _whole_days(period)
         if others or len(source.text) > _SHORT or not first == last == source.time.date() or self._cited[0].fact:
             return False

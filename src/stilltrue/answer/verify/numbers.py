@@ -1,4 +1,4 @@
-"""The numbers and times of day in a text, however they are spelt."""
+"""Parses the numbers and times of day in a text, however they are spelt."""
 
 import re
 from collections.abc import Iterator
@@ -27,12 +27,12 @@ _NUMBER = re.compile(
 class ParsedNumber(NamedTuple):
     value: float
     unit: str | None = None
-    """Of time."""
+    """A unit of time, such as "day"."""
     is_rough: bool = False
 
 
 def parse_numbers(text: str, *, generously: bool = False) -> Iterator[ParsedNumber]:
-    """A source is read `generously`: its "10k" may be 10,000 or 10 km."""
+    """Yield each number. Sources are parsed `generously`, so that "10k" may be 10,000 or 10 km."""
     for match in _NUMBER.finditer(text):
         word, unit = (match["word"] or "").lower(), match["unit"] and match["unit"].lower()
         # "The one that", "once you are there".
@@ -60,7 +60,7 @@ def number_values(text: str) -> set[float]:
 
 
 def minutes_since_midnight(clock: tuple[str, str, str, str]) -> set[int]:
-    """Since midnight. With no "am" or "pm", 3:30 may be either, and 03:30 may not."""
+    """Return the possible times. With no "am" or "pm", 3:30 may be either, but 03:30 may not."""
     hour, minute, half = int(clock[0]), int(clock[1] or 0), (clock[2] or clock[3]).lower()
     hours = {hour % 12 + 12 * (half == "p")} if half else {hour, hour + 12 * (hour < 12 and clock[0][0] != "0")}
     return {one * 60 + minute for one in hours}

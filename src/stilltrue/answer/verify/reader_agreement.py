@@ -1,4 +1,4 @@
-"""Give a model that writes the reader's candidates, and hold what it wrote against the reader's decision."""
+"""Gives the reader's candidates to a writing model, and compares what it wrote with the reader's decision."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,7 +16,7 @@ _REPLACED = "Replaced by a later passage"
 
 
 def candidate_chunks(first: AnswerDraft) -> list[Chunk]:
-    """In time order."""
+    """Return the chunks of the reader's best candidates in time order."""
     decision = first.decision
     if not (decision and decision.ranked and first.has_answer) or first.findings.has_exact_answer:
         return []
@@ -27,7 +27,7 @@ def candidate_chunks(first: AnswerDraft) -> list[Chunk]:
 
 
 def flag_if_replaced(piece: EvidenceItem, first: AnswerDraft) -> EvidenceItem:
-    """A passage whose value has been replaced gets a warning, so that a sentence which gives it as true is withheld."""
+    """Flag a passage whose value was replaced, so that a sentence which states that value as true is withheld."""
     decision = first.decision
     old = next((one for one in decision.earlier if one.chunk.id == piece.id), None) if decision else None
     if not (decision and old) or piece.retired:
@@ -40,7 +40,7 @@ def flag_if_replaced(piece: EvidenceItem, first: AnswerDraft) -> EvidenceItem:
 def check_against_reader(
     written: AnswerDraft, first: AnswerDraft, text: str, cited: Collection[Id], *, may_differ: bool
 ) -> AnswerDraft:
-    """A model's `text` is sure only if it gives what the reader favours, unless it `may_differ`."""
+    """Mark a model's `text` as unsure if it does not give the reader's answer, unless it `may_differ`."""
     decision, said = first.decision, value_words(text)
     earlier = [source for source in first.earlier if source.id in {one.id for one in written.sources}]
     written = replace(written, value=None, earlier=earlier, related=[], is_sure=True)
@@ -72,5 +72,5 @@ def check_against_reader(
 
 
 def with_unsure_note(written: AnswerDraft, line: str) -> AnswerDraft:
-    """Its text has been shown already, so the reason goes into a note."""
+    """Mark a model's answer as unsure. Its text has been shown already, so the reason goes into a note."""
     return replace(written, is_sure=False, value=None, earlier=[], related=[], notes=[*written.notes, line])

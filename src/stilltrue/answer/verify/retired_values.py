@@ -1,4 +1,4 @@
-"""The retired facts that a text repeats, though it is not where they were stated."""
+"""Finds the retired facts that a text repeats without being their source."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,7 @@ from stilltrue.text.terms import content_terms
 
 
 def find_in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names: str) -> list[ValuePeriod]:
-    """Those that a part of a chunk repeats, and that have ended or gone stale since it was written."""
+    """Return the facts that part of a chunk repeats and that have ended or gone stale since it was written."""
     time, is_users = (
         to_micros(chunk.time),
         not chunk.author or bool(NameIndex({chunk.author: 1}).user_labels(own_names)),
@@ -31,7 +31,7 @@ def find_in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names:
 
 
 def find_in_claim(fact_reader: FactReader, sentence: str) -> list[set[str]]:
-    """The values of those that a sentence to the user speaks of."""
+    """Return the values of the retired facts that a model's sentence mentions."""
     return [content_terms(fact.value) for fact in fact_reader.build_facts(_find_repeated_facts(fact_reader, sentence))]
 
 
@@ -41,7 +41,7 @@ def format_warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
 
 
 def _find_repeated_facts(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
-    """The text has their value. It or its headings have their subject, and something of their attribute."""
+    """Return retired facts whose value is in the text, and whose subject and attribute are in it or its headings."""
     own, present = content_terms(text), content_terms(f"{headings} {text}")
     over = [
         fact

@@ -1,4 +1,4 @@
-"""How an English sentence stands to what it names: it denies it, puts it in the past, or says it of the user."""
+"""Tells whether an English sentence denies something, puts it in the past, or claims it of the user."""
 
 import re
 
@@ -37,7 +37,7 @@ _ENGLISH = frozenset(
 
 
 def contradicts(claim: str, source: str) -> bool:
-    """One denies the very word that the other affirms."""
+    """Return whether one text denies the very word that the other affirms."""
     (claim_yes, claim_no), (source_yes, source_no) = (
         _affirmed_and_denied_terms(claim),
         _affirmed_and_denied_terms(source),
@@ -49,7 +49,7 @@ def contradicts(claim: str, source: str) -> bool:
 
 
 def is_stated_as_past(claim: str, value: frozenset[str] | set[str]) -> bool:
-    """In each clause that has the value, or in the whole sentence if none has."""
+    """Return whether each clause with the value is in the past or, if no clause has it, the whole sentence is."""
     is_past, verdicts = False, []
     for clause in _CLAUSE_END.split(claim):
         is_marked = bool(_PAST.search(clause) or NEGATION_PATTERN.search(clause)) and not _PRESENT.search(clause)
@@ -65,7 +65,7 @@ def is_stated_as_current(claim: str) -> bool:
 
 
 def is_claim_about_user(claim: str) -> bool:
-    """Advice to them does not count."""
+    """Return whether the sentence states something about the user. Advice does not count."""
     return bool(_OF_THE_USER.search(claim))
 
 
@@ -75,12 +75,12 @@ def is_non_english(text: str) -> bool:
 
 
 def is_german(text: str) -> bool:
-    """Every noun has a capital there, so a capital tells no name."""
+    """Detect German, where every noun is capitalised and so capitals do not mark names."""
     return not _GERMAN.isdisjoint(text.lower().split())
 
 
 def _affirmed_and_denied_terms(text: str) -> tuple[set[str], set[str]]:
-    """The terms that are affirmed, and those that come first after a denial."""
+    """Return the affirmed terms, and the first term after each negation."""
     affirmed, denied = set[str](), set[str]()
     for clause in _CLAUSE_END.split(text):
         before, *after = NEGATION_PATTERN.split(

@@ -1,4 +1,4 @@
-"""Chats and answers: an answer's progress, its text as it comes, its sources, and with `--explain` how it was made."""
+"""Prints chats and answers: progress, streamed text, sources and the `--explain` trace."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ _STYLES = {"sure": "bold green", "unsure": "bold yellow", "unknown": "bold"}
 
 
 class LiveAnswerDisplay:
-    """Shows one answer while it is made."""
+    """Shows an answer's progress and streams its text to the terminal."""
 
     def __init__(self, status: Status | None, is_shown: bool) -> None:
         self._status, self._is_shown = status, is_shown
@@ -79,7 +79,7 @@ class LiveAnswerDisplay:
             self._status = None
 
     def _write(self, text: str) -> None:
-        """Wrapped as it comes, since the end of a line is not known when its start is printed."""
+        """Print streamed text, wrapping it here because a line's start is printed before its end is known."""
         column, wrapped = self._column or 0, ""
         for gap, word in re.findall(r"(\s*)(\S+)", text):
             if "\n" not in gap and column and column + len(gap + word) > line_width():
