@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from stilltrue.agent.task_log import TaskLog
@@ -78,7 +77,7 @@ class Authorizer:
 
         outcome = contract.call_tool(tools, call, gate)
         try:
-            self._trace(TaskActionEvent(self._journal.finish_action(action, outcome)))
+            self._finish(action, outcome)
         except StilltrueError as error:
             return outcome._replace(result=ToolResult(f"Error: {error} Try again."), error=str(error))
         return outcome
@@ -86,24 +85,19 @@ class Authorizer:
     def authorize_redirect(self, part: str | None, url: str, came_from: str) -> None:
         """Log a redirect as an action of its own. A redirect to another host is authorised like any fetch."""
         action = self._journal.start_action(part, call := ToolCall("", "fetch", f"redirected to: {url}"))
-        ending = partial(ToolCallOutcome, call, seconds=0)
         try:
             if hosts.host_and_port(url) == hosts.host_and_port(came_from):
                 self._journal.record_decision(action, url, "allowed")
             else:
-                self._admit(
-                    action,
-                    part,
-                    "fetch",
-                    "network",
-                    PlannedAction(url, lambda: ToolResult(""), "A page redirects there."),
-                )
+                redirect = PlannedAction(url, lambda: ToolResult(""), "A page redirects there.")
+                self._admit(action, part, "fetch", "network", redirect)
         except StilltrueError as error:
-            self._trace(
-                TaskActionEvent(self._journal.finish_action(action, ending(ToolResult(f"Error: {error}"), str(error))))
-            )
+            self._finish(action, ToolCallOutcome(call, ToolResult(f"Error: {error}"), str(error), 0))
             raise StilltrueError(f"It redirects to {url}. {error}") from error
-        self._trace(TaskActionEvent(self._journal.finish_action(action, ending(ToolResult("Followed."), None))))
+        self._finish(action, ToolCallOutcome(call, ToolResult("Followed."), None, 0))
+
+    def _finish(self, action: int, outcome: ToolCallOutcome) -> None:
+        self._trace(TaskActionEvent(self._journal.finish_action(action, outcome)))
 
     def _admit(self, action: int, part: str | None, tool: str, effect: ToolEffect, deed: PlannedAction) -> None:
         subject, decision = escape_control_characters(deed.subject), self._ruled(tool, effect, deed)

@@ -61,9 +61,7 @@ class CalendarTools:
     def tools(self, part: str | None) -> list[Tool[Any]]:
         return [
             Tool(
-                "list_events",
-                ListEventsArguments,
-                lambda given: PlannedAction(given.period, lambda: self._list(given.period)),
+                "list_events", ListEventsArguments, lambda given: PlannedAction(given.period, lambda: self._list(given))
             ),
             Tool("free_time", FreeTimeArguments, lambda given: PlannedAction(given.period, lambda: self._free(given))),
             Tool("create_event", CreateEventArguments, lambda given: self._create(given, part), "write"),
@@ -78,14 +76,13 @@ class CalendarTools:
         from icalendar import Event
 
         start, event = parse_time(given.start, self._zone).astimezone(UTC), Event()
-        fields = {"uid": secrets.token_hex(16), "dtstamp": self._context.database.clock.now().astimezone(UTC)}
-        fields |= {
-            "dtstart": start,
-            "dtend": start + timedelta(minutes=given.minutes),
-            "summary": clean_field(given.title) or "Event",
-        }
-        for name, value in (fields | ({"location": clean_field(given.place) or ""} if given.place else {})).items():
-            event.add(name, value)
+        event.add("uid", secrets.token_hex(16))
+        event.add("dtstamp", self._context.database.clock.now().astimezone(UTC))
+        event.add("dtstart", start)
+        event.add("dtend", start + timedelta(minutes=given.minutes))
+        event.add("summary", clean_field(given.title) or "Event")
+        if given.place:
+            event.add("location", clean_field(given.place) or "")
 
         def with_event(old: bytes | None) -> bytes:
             empty = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//stilltrue//tasks//EN\r\nX-WR-CALNAME:stilltrue\r\n"
@@ -124,30 +121,24 @@ class CalendarTools:
         from icalendar import Calendar
 
         with self._workspace.lock():
-            data = (
-                None
-                if self._workspace.is_hidden(self._context.settings.get("agent.calendar"))
-                else read_bytes(self._path())
-            )
+            is_hidden = self._workspace.is_hidden(self._context.settings.get("agent.calendar"))
+            if is_hidden or not (data := read_bytes(self._path())):
+                return
         with suppress(ValueError):
-            for event in Calendar.from_ical(data).events if data else ():
+            for event in Calendar.from_ical(data).events:
                 if (
                     isinstance(event.start, datetime)
                     and isinstance(event.end, datetime)
                     and event.get("uid") not in known
                 ):
                     start, end = (localize(moment, self._zone) for moment in (event.start, event.end))
-                    yield (
-                        start,
-                        end,
-                        escape_citations(f"{clean_field(str(event.get('summary')))}, {start:%H:%M} to {end:%H:%M}"),
-                    )
+                    title = clean_field(str(event.get("summary")))
+                    yield start, end, escape_citations(f"{title}, {start:%H:%M} to {end:%H:%M}")
 
-    def _list(self, period: str) -> ToolResult:
-        taken, found = self._events(*self._bounds(period))
-        return ToolResult(
-            "\n".join(f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken) or "There is none.", found
-        )
+    def _list(self, given: ListEventsArguments) -> ToolResult:
+        taken, found = self._events(*self._bounds(given.period))
+        lines = [f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken]
+        return ToolResult("\n".join(lines) or "There is none.", found)
 
     def _free(self, given: FreeTimeArguments) -> ToolResult:
         first, last = self._bounds(given.period)

@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from stilltrue.agent.file_tools import paginate
-from stilltrue.answer import evidence as pieces
-from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.evidence import EvidenceItem, external_source
 from stilltrue.answer.llm.evidence_set import EvidenceSet
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
@@ -52,9 +51,7 @@ def make_tool(
     def read(page: FetchedPage, start: int) -> ToolResult:
         (title, text), name = _title_and_text(page), evidence.new_id("web")
         kept = text[start:][:_KEPT] or page.url
-        evidence.add(
-            [EvidenceItem(pieces.external_source(name, kept, evidence.calendar.present, title, page.url, scope))]
-        )
+        evidence.add([EvidenceItem(external_source(name, kept, evidence.calendar.present, title, page.url, scope))])
         return ToolResult(f"[[{name}]] says:\n{paginate(text, start)}", [name])
 
     def prepare(given: FetchArguments) -> PlannedAction:

@@ -154,25 +154,22 @@ class FileTools:
                 return ToolResult(read(path))
 
         reads_keys = self._workspace.is_protected_key_file(path)
-        return PlannedAction(
-            self._workspace.relative_name(path), do, "It looks like a file of keys." * reads_keys, reads_keys
-        )
+        detail = "It looks like a file of keys." if reads_keys else ""
+        return PlannedAction(self._workspace.relative_name(path), do, detail, reads_keys)
 
     def _shown(self, folder: Path) -> Iterator[Path]:
-        workspace = self._workspace
-        return (
-            path
-            for path in (workspace.walk(folder) if folder.is_dir() else [folder])
-            if not workspace.is_hidden(workspace.relative_name(path))
-        )
+        paths = self._workspace.walk(folder) if folder.is_dir() else [folder]
+        return (path for path in paths if not self._workspace.is_hidden(self._workspace.relative_name(path)))
 
     def _list(self, folder: Path) -> str:
         found = list(islice(self._shown(folder), _MAX_LISTED + 1))
         lines = sorted(
-            self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" * path.is_dir())
+            self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" if path.is_dir() else "")
             for path in found[:_MAX_LISTED]
         )
-        return "\n".join([*lines, *["(There are more. List one folder.)"] * len(found[_MAX_LISTED:])]) or "It is empty."
+        if len(found) > _MAX_LISTED:
+            lines.append("(There are more. List one folder.)")
+        return "\n".join(lines) or "It is empty."
 
     def _search(self, folder: Path, given: SearchFilesArguments) -> str:
         paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
@@ -189,13 +186,15 @@ class FileTools:
         if next(found, None) or next(paths, None):
             lines.append("(There may be more. Narrow the search.)")
         if skipped:
-            lines.append(f"(Files of keys were not searched: {', '.join(skipped[:5])}{', …' * bool(skipped[5:])}.)")
+            lines.append(f"(Files of keys were not searched: {', '.join(skipped[:5])}{', …' if skipped[5:] else ''}.)")
         return "\n".join(lines)
 
     def _matches(self, path: Path, wanted: str) -> Iterator[str]:
         with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
             text = _text(read_bytes(path) or b"")
-            for number, line in enumerate(self._mask(text).splitlines() if wanted in text.casefold() else (), 1):
+            if wanted not in text.casefold():
+                return
+            for number, line in enumerate(self._mask(text).splitlines(), 1):
                 if (at := line.casefold().find(wanted)) >= 0:
                     piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
                     yield f"{self._workspace.relative_name(path)}:{number}: {piece}"
@@ -203,9 +202,8 @@ class FileTools:
 
 def paginate(text: str, start: int) -> str:
     end = start + MAX_RESULT_CHARACTERS - 100
-    return text[start:end] + (
-        f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if text[end:] else ""
-    )
+    cut = f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if len(text) > end else ""
+    return text[start:end] + cut
 
 
 def _text(data: bytes) -> str:

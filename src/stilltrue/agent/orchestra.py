@@ -57,9 +57,8 @@ class Orchestra:
         self._trace(TaskPlanningEvent([]))
         listed = "\n".join(f"{name}: {role['about']}" for name, role in load_roles().items())
         system = prompts.load_instructions(__package__, "prompts/conduct").replace("{roles}", listed)
-        steps = planner.request_plan(
-            system, {**self._worker.background, "Task": self._request}, list(load_roles()), self._budget
-        )
+        data = {**self._worker.background, "Task": self._request}
+        steps = planner.request_plan(system, data, list(load_roles()), self._budget)
         if not steps:
             self.notes.append("The conductor gave no valid plan, so one agent did it all.")
             return self._worker.run({"Task": self._request})
@@ -75,9 +74,8 @@ class Orchestra:
         if step.skill != REVIEWER_ROLE:
             return self._do(step, needed)
         faults: dict[str, str] = {}
-        may_redo = {
-            name for name in needed if self._steps[name].skill != REVIEWER_ROLE and self._parts[name].status == "done"
-        }
+        workers = [name for name in needed if self._steps[name].skill != REVIEWER_ROLE]
+        may_redo = {name for name in workers if self._parts[name].status == "done"}
 
         def send_back(given: SendBackArguments) -> ToolResult:
             if given.part not in may_redo:
@@ -87,11 +85,8 @@ class Orchestra:
             faults[given.part] = " ".join(filter(None, [faults.get(given.part), sanitize_text(given.problem)]))
             return ToolResult("It will be done again when you have replied.")
 
-        self._do(
-            step,
-            needed,
-            [Tool("send_back", SendBackArguments, lambda given: PlannedAction(given.part, lambda: send_back(given)))],
-        )
+        tool = Tool("send_back", SendBackArguments, lambda given: PlannedAction(given.part, lambda: send_back(given)))
+        self._do(step, needed, [tool])
         for name in (name for name in needed if name in faults):
             self._do(self._steps[name], self._before(self._steps[name]), fault=faults[name])
         return self._do(step, needed) if faults else None
@@ -99,12 +94,8 @@ class Orchestra:
     def _before(self, step: PlanStep) -> list[str]:
         """Return the ids of a step's direct and indirect dependencies, in the order in which they ran."""
         earlier = set(step.after).union(*(self._before(self._steps[name]) for name in step.after))
-        return [
-            one.id
-            for level in scheduler.dependency_levels(list(self._steps.values()))
-            for one in level
-            if one.id in earlier
-        ]
+        levels = scheduler.dependency_levels(list(self._steps.values()))
+        return [other.id for level in levels for other in level if other.id in earlier]
 
     def _do(
         self, step: PlanStep, needed: list[str], more: list[Tool[Any]] | None = None, fault: str | None = None
@@ -127,9 +118,8 @@ class Orchestra:
             try:
                 part = replace(part, text=self._worker.run(data, step.id, role["prompt"], role["tools"], more or ()))
             except ModelError as error:
-                part = replace(
-                    part, status="failed", text="The task was stopped." if self._budget.stop.is_set() else str(error)
-                )
+                why = "The task was stopped." if self._budget.stop.is_set() else str(error)
+                part = replace(part, status="failed", text=why)
             finally:
                 self._worker.registry.files.release_write_locks(step.id)
         self._parts[step.id] = part
@@ -154,16 +144,9 @@ def _with_review_step(steps: list[PlanStep]) -> list[PlanStep]:
     """Make every reviewer depend on some work, and add a review if a coder's work has none."""
     workers = tuple(step.id for step in steps if step.skill != REVIEWER_ROLE)
     needed = {name for step in steps for name in step.after}
-    steps = [
-        replace(step, after=workers)
-        if step.skill == REVIEWER_ROLE and not step.after and step.id not in needed
-        else step
-        for step in steps
-    ]
-    reviewed: set[str] = set()
-    for step in (step for level in reversed(scheduler.dependency_levels(steps)) for step in level):
-        reviewed.update(step.after if step.skill == REVIEWER_ROLE or step.id in reviewed else ())
-    if any(step.skill == CODER_ROLE and step.id not in reviewed for step in steps):
+    idle = {step.id for step in steps if step.skill == REVIEWER_ROLE and not step.after and step.id not in needed}
+    steps = [replace(step, after=workers) if step.id in idle else step for step in steps]
+    if _has_unreviewed_code(steps):
         name = "review"
         while any(step.id == name for step in steps):
             name += "'"
@@ -171,6 +154,15 @@ def _with_review_step(steps: list[PlanStep]) -> list[PlanStep]:
     return steps
 
 
+def _has_unreviewed_code(steps: list[PlanStep]) -> bool:
+    reviewed: set[str] = set()
+    for level in reversed(scheduler.dependency_levels(steps)):
+        for step in level:
+            if step.skill == REVIEWER_ROLE or step.id in reviewed:
+                reviewed.update(step.after)
+    return any(step.skill == CODER_ROLE and step.id not in reviewed for step in steps)
+
+
 def _report(part: SubtaskResult) -> dict[str, str]:
-    text = part.text[:_LONGEST_REPORT] + " (Cut here.)" * (len(part.text) > _LONGEST_REPORT)
+    text = f"{part.text[:_LONGEST_REPORT]} (Cut here.)" if len(part.text) > _LONGEST_REPORT else part.text
     return {"part": part.id, "by": part.role, "goal": part.goal, "status": part.status, "report": text}

@@ -55,10 +55,8 @@ class TaskRequest:
 def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule]:
     """Parse the allow, deny and ask rules, given in that order."""
     rulings: tuple[PermissionLevel, ...] = ("allow", "deny", "ask")
-    pairs = zip(rulings, written, strict=False)
-    return [
-        rule for ruling, given in pairs for rule in permissions.parse_rules(ruling, given, tool_registry.TOOL_NAMES)
-    ]
+    parsed = (permissions.parse_rules(*pair, tool_registry.TOOL_NAMES) for pair in zip(rulings, written, strict=False))
+    return [rule for rules in parsed for rule in rules]
 
 
 def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> int:
@@ -83,19 +81,17 @@ def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> 
     budget.stop, budget.kept = order.stop, int(order.is_orchestra)
     chat = None if order.chat is None else parse_id(order.chat, "chat").number
     root = workspace.resolve_root(_workspace_folder(context, order.workspace, chat), context.database.home)
-    hosts = parse_permission_rules(
-        f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
-    )
+    allowed_hosts = re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
+    hosts = parse_permission_rules(f"fetch:{host}" for host in allowed_hosts)
     journal = TaskLog(context, chat, request, root, order.rules, order.stop)
     rules, grants = journal.rules_and_grants()
     folder = workspace.Workspace(root, context.database.home, order.stop, [*rules, *grants])
     warden = Authorizer(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = tool_registry.ToolRegistry(context, model_registry, budget, folder, journal)
+    tools = tool_registry.ToolRegistry(context, budget, folder, journal)
     try:
         with ThreadPoolExecutor(1) as pool:
-            work = pool.submit(
-                _TaskRun(context, tools, budget, trace, journal, warden).run, request, order.is_orchestra
-            )
+            task = _TaskRun(context, tools, budget, trace, journal, warden)
+            work = pool.submit(task.run, request, order.is_orchestra)
             try:
                 warden.handle_approval_requests(work)
             except BaseException:
@@ -120,18 +116,14 @@ def _workspace_folder(
     return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
 
 
+@dataclass
 class _TaskRun:
-    def __init__(
-        self,
-        context: Context,
-        tools: tool_registry.ToolRegistry,
-        budget: CallBudget,
-        trace: Trace,
-        journal: TaskLog,
-        warden: Authorizer,
-    ) -> None:
-        self._context, self._budget, self._trace, self._journal, self._warden = context, budget, trace, journal, warden
-        self._registry = tools
+    _context: Context
+    _registry: tool_registry.ToolRegistry
+    _budget: CallBudget
+    _trace: Trace
+    _journal: TaskLog
+    _warden: Authorizer
 
     def run(self, request: str, is_orchestra: bool) -> None:
         """Run the task, and store its result however it ends."""
@@ -154,9 +146,8 @@ class _TaskRun:
                 status, notes = "stopped", []
             parts, notes = (orchestra.parts, [*orchestra.notes, *notes]) if orchestra else ([], notes)
             text, sources = _keep_known_citations(text, self._registry.evidence)
-            said = text or {"done": "The model ended without a word.", "stopped": "Stopped."}.get(
-                status, "It was not finished."
-            )
+            fallbacks = {"done": "The model ended without a word.", "stopped": "Stopped."}
+            said = text or fallbacks.get(status, "It was not finished.")
             self._journal.finish_task(status, said, sources, parts, self._trace.usage, notes)
 
     def _background(self) -> dict[str, object]:
@@ -164,17 +155,12 @@ class _TaskRun:
         own_names = self._context.settings.get("user.name")
         with fact_read_transaction(self._context) as fact_reader:
             for line in self._journal.earlier:
-                said = history.to_chat_message(fact_reader, line, own_names)
-                is_over = any(source.outdated for source in said.sources)
-                earlier.append(
-                    line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line
-                )
-        return {
-            "Now": f"{now:%A} {format_day(now)} {now:%H:%M}",
-            "The chat so far": summary.build_chat_history(
-                masking.mask_messages(self._context, earlier, self._budget), self._budget
-            ).said,
-        }
+                if any(source.outdated for source in history.to_chat_message(fact_reader, line, own_names).sources):
+                    line = line._replace(text=f"(Some of this is no longer true.) {line.text}")
+                earlier.append(line)
+        masked = masking.mask_messages(self._context, earlier, self._budget)
+        chat = summary.build_chat_history(masked, self._budget).said
+        return {"Now": f"{now:%A} {format_day(now)} {now:%H:%M}", "The chat so far": chat}
 
 
 def _keep_known_citations(text: str, found: EvidenceSet) -> tuple[str, list[CitedSource]]:

@@ -73,9 +73,8 @@ def _bubblewrap() -> str:
     if not (program := shutil.which("bwrap")):
         fix = "Install bubblewrap." if sys.platform == "linux" else "It exists only on Linux."
         raise BlockedError(f"There is no sandbox, so no command is run. {fix} {_OPT_OUT}")
-    trial = subprocess.run(
-        [program, *_isolation_arguments(), "--", "/bin/sh", "-c", ":"], capture_output=True, env={}, check=False
-    )
+    command = [program, *_isolation_arguments(), "--", "/bin/sh", "-c", ":"]
+    trial = subprocess.run(command, capture_output=True, env={}, check=False)
     if trial.returncode:
         why = sanitize_text(trial.stderr.decode(errors="replace")).strip()[:200]
         raise BlockedError(f"The sandbox does not start here ({why}). Allow bubblewrap user namespaces. {_OPT_OUT}")
@@ -92,7 +91,7 @@ def _isolation_arguments() -> Iterator[str]:
 
 
 def _sandbox_arguments(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
-    root, home = workspace.root, workspace.home
+    root = workspace.root
     yield from _isolation_arguments()
     for folder in folders:
         yield from ("--ro-bind-try", str(folder), str(folder))
@@ -104,27 +103,34 @@ def _sandbox_arguments(workspace: Workspace, folders: list[Path]) -> Iterator[st
     paths = [path for path in workspace.walk(root) if not path.is_symlink()]
     for git in (path for path in paths if path.name == ".git"):
         yield from ("--ro-bind", str(git), str(git))
-    hidden = [home] if any(home.is_relative_to(folder) for folder in (root, *shown)) else []
-    if workspace.has_hidden and not os.access(root, os.R_OK | os.X_OK):
-        raise BlockedError("The workspace cannot be listed, so what the user's rules hide cannot be found.")
-    for path in workspace.walk(root, wholly=True) if workspace.has_hidden else ():
-        if not (path.is_symlink() or any(map(path.is_relative_to, hidden))):
-            # In a folder that cannot be listed, nothing could be hidden.
-            is_closed = path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
-            hidden += [path] * (is_closed or workspace.is_hidden(workspace.relative_name(path)))
-    hidden += [
-        path for path in paths if workspace.is_protected_key_file(path) and not any(map(path.is_relative_to, hidden))
-    ]
+    hidden = _hidden_paths(workspace, shown, paths)
     # A folder that is a mount cannot be renamed, which would carry what is hidden out from under its rule.
-    for folder in sorted(
-        {one for path in hidden for one in path.parents if root in one.parents and ".git" not in one.parts}
-    ):
+    parents = {parent for path in hidden for parent in path.parents}
+    for folder in sorted(parent for parent in parents if root in parent.parents and ".git" not in parent.parts):
         yield from ("--bind", str(folder), str(folder))
     for path in hidden:
-        yield from (
-            ("--tmpfs", str(path), "--remount-ro", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
-        )
+        if path.is_dir():
+            yield from ("--tmpfs", str(path), "--remount-ro", str(path))
+        else:
+            yield from ("--ro-bind", os.devnull, str(path))
     yield from ("--remount-ro", "/", "--chdir", str(root))
+
+
+def _hidden_paths(workspace: Workspace, shown: list[Path], paths: list[Path]) -> list[Path]:
+    """Return what the sandbox must cover: stilltrue's home, what the user's rules hide, and files of keys."""
+    root, home = workspace.root, workspace.home
+    hidden = [home] if any(home.is_relative_to(folder) for folder in (root, *shown)) else []
+    if workspace.has_hidden:
+        if not os.access(root, os.R_OK | os.X_OK):
+            raise BlockedError("The workspace cannot be listed, so what the user's rules hide cannot be found.")
+        for path in workspace.walk(root, wholly=True):
+            if not (path.is_symlink() or any(map(path.is_relative_to, hidden))):
+                # A folder that cannot be listed is hidden whole, since its files cannot be checked.
+                is_closed = path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
+                if is_closed or workspace.is_hidden(workspace.relative_name(path)):
+                    hidden.append(path)
+    key_files = filter(workspace.is_protected_key_file, paths)
+    return hidden + [path for path in key_files if not any(map(path.is_relative_to, hidden))]
 
 
 def _shell_command(command: str) -> list[str]:
@@ -156,10 +162,9 @@ class _TruncatedOutput:
 
     def __str__(self) -> str:
         unread = self.size - len(self._head) - len(self._tail)
-        kept = self._mask(
-            sanitize_text((self._head + b"\n" * bool(unread) + self._tail).decode(errors="replace"))
-        ).encode()
-        cut = unread + len(kept) - bool(unread) - _HEAD - _TAIL
+        gap = b"\n" if unread else b""
+        kept = self._mask(sanitize_text((self._head + gap + self._tail).decode(errors="replace"))).encode()
+        cut = unread + len(kept) - len(gap) - _HEAD - _TAIL
         middle = f"\n({cut:,} bytes are cut here.)\n".encode()
         return (kept[:_HEAD] + middle + kept[-_TAIL:] if cut > 0 else kept).decode(errors="replace").strip()
 

@@ -62,11 +62,10 @@ class TaskLog:
             given = "\n".join(f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items())
         except (ValueError, AttributeError, RecursionError):
             given = call.arguments
-        cut = f"\n(Cut here, of {len(given):,} characters.)" * (len(given) > _MAX_LOGGED)
+        cut = f"\n(Cut here, of {len(given):,} characters.)" if len(given) > _MAX_LOGGED else ""
+        name, logged = sanitize_text(call.name[:100]), sanitize_text(given[:_MAX_LOGGED]) + cut
         with self._writing() as tx:
-            return tasks.add_action(
-                tx, self.task, part, sanitize_text(call.name[:100]), sanitize_text(given[:_MAX_LOGGED]) + cut
-            )
+            return tasks.add_action(tx, self.task, part, name, logged)
 
     def record_decision(self, action: int, subject: str, decision: PermissionDecision | None) -> TaskAction:
         with self._writing() as tx:

@@ -40,22 +40,17 @@ class Tasks:
             tx = fact_reader.tx
             line, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
-            chat = chats.chat_gid(tx, line.chat.number)
-            said = [
-                history.to_chat_message(fact_reader, one, self._context.settings.get("user.name"))
-                for one in chats.list_messages(tx, chat)
-                if one.gid == reply
-            ]
-            firsts = {change.path: change for change in reversed(tasks.file_changes(tx, number))}
+            chat, own_names = chats.chat_gid(tx, line.chat.number), self._context.settings.get("user.name")
+            rows = [row for row in chats.list_messages(tx, chat) if row.gid == reply]
+            said = [history.to_chat_message(fact_reader, row, own_names) for row in rows]
+            firsts = sorted({change.path: change for change in reversed(tasks.file_changes(tx, number))}.items())
             return Task(
                 **vars(line),
                 text=said[0].text if said else "",
                 sources=said[0].sources if said else [],
                 parts=[SubtaskResult(**part) for part in account.get("parts", ())],
                 actions=actions,
-                files=[
-                    ChangedFile(_name(path, line), one.is_new, one.is_undone) for path, one in sorted(firsts.items())
-                ],
+                files=[ChangedFile(_name(path, line), change.is_new, change.is_undone) for path, change in firsts],
                 rules=[rule for listed in tasks.permission_rules(tx, chat, line.workspace) for rule in listed],
                 usage=TokenUsage(**account.get("usage", {})),
                 notes=[*dict.fromkeys(_refusals(actions)), *account.get("notes", ())],
@@ -68,9 +63,8 @@ class Tasks:
             line, number = _find(tx, id)
             changes = [one for one in tasks.file_changes(tx, number) if path in (None, one.path, _name(one.path, line))]
         if not (paths := dict.fromkeys(one.path for one in changes if not one.is_undone)):
-            raise StilltrueError(
-                f"{line.id} has no {'such ' * bool(path)}change to undo. `stilltrue tasks show` lists its files."
-            )
+            what = "such change" if path else "change"
+            raise StilltrueError(f"{line.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):
             for one in paths:
@@ -128,12 +122,11 @@ def _name(path: str, task: TaskSummary) -> str:
 def _refusals(actions: list[TaskAction]) -> Iterator[str]:
     for action in (one for one in actions if one.decision in REFUSED_DECISIONS):
         subject = " ".join((action.subject or action.arguments.partition("\n")[0].partition(": ")[2]).split())
-        why = (
-            f"{_REFUSED[action.decision]}."
-            if action.decision in _REFUSED
-            else (action.result or "").removeprefix("Error: ")
-        )
+        why = (action.result or "").removeprefix("Error: ")
+        if action.decision in _REFUSED:
+            why = f"{_REFUSED[action.decision]}."
         if action.decision == "unasked":
             rule = permissions.chat_grant_rule(action.tool, action.subject)[0]
             why += f" --allow {shlex.quote(str(rule) if len(str(rule)) < _LONGEST_SUBJECT else rule.tool)} would."
-        yield f"Not done: {action.tool} {subject[:_LONGEST_SUBJECT]}{'…' * (len(subject) > _LONGEST_SUBJECT)}: {why}"
+        subject = f"{subject[:_LONGEST_SUBJECT]}…" if len(subject) > _LONGEST_SUBJECT else subject
+        yield f"Not done: {action.tool} {subject}: {why}"

@@ -19,7 +19,6 @@ from stilltrue.facts.fact_text import escape_citations
 from stilltrue.facts.service import FactService
 from stilltrue.facts.statements import MAX_CHARACTERS
 from stilltrue.models.budget import CallBudget
-from stilltrue.models.registry import ModelRegistry
 from stilltrue.search.filters import SearchFilters
 from stilltrue.tools.contract import PlannedAction, Tool, ToolResult
 
@@ -38,22 +37,12 @@ class RememberArguments(BaseModel):
 
 
 class ToolRegistry:
-    def __init__(
-        self,
-        context: Context,
-        model_registry: ModelRegistry,
-        budget: CallBudget,
-        workspace: Workspace,
-        journal: TaskLog,
-    ) -> None:
-        self.evidence, self.files = (
-            EvidenceSet(context, budget.masker),
-            FileTools(workspace, journal.record_file_change, budget.mask),
-        )
-        self._journal = journal
-        self._context, self._model_registry, self._budget, self._workspace = context, model_registry, budget, workspace
+    def __init__(self, context: Context, budget: CallBudget, workspace: Workspace, journal: TaskLog) -> None:
+        self._context, self._budget, self._workspace, self._journal = context, budget, workspace, journal
+        self.evidence = EvidenceSet(context, budget.masker)
+        self.files = FileTools(workspace, journal.record_file_change, budget.mask)
         self._settings = context.settings.list()
-        network = None if self._settings["web.provider"] == "none" else model_registry.network
+        network = None if self._settings["web.provider"] == "none" else context.network
         self._of_answers = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
 
     def tools(self, part: str | None, admit: Callable[[str, str], None]) -> list[Tool[Any]]:
@@ -61,29 +50,21 @@ class ToolRegistry:
         budget, scope = self._budget, self._context.database.scope or DEFAULT_SCOPE
         every = [
             *map(_with_planned_action, self._of_answers),
-            Tool(
-                "remember",
-                RememberArguments,
-                lambda given: PlannedAction(given.text, lambda: self._remember(given.text)),
-                "remember",
-            ),
+            _with_planned_action(Tool("remember", RememberArguments, self._remember, "remember")),
             *self.files.tools(part),
             shell_tool.make_tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
-            fetch_tool.make_tool(
-                self._model_registry.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()
-            ),
+            fetch_tool.make_tool(self._context.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
             *CalendarTools(self._context, self.evidence, self._workspace, self.files).tools(part),
         ]
         return [tool for tool in every if tool.name in TOOL_NAMES]
 
-    def _remember(self, text: str) -> ToolResult:
+    def _remember(self, given: RememberArguments) -> ToolResult:
         """Store a fact as an assistant, so that it can contest what the user said but not retire it."""
         facts = FactService(replace(self._context, assistant=_AGENT))
-        verdicts = facts.remember(text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
-        self._journal.record_observations(one.observation for one in verdicts)
-        return ToolResult(
-            escape_citations(" ".join(one.reason for one in verdicts)), [one.fact.id for one in verdicts if one.fact]
-        )
+        verdicts = facts.remember(given.text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
+        self._journal.record_observations(verdict.observation for verdict in verdicts)
+        reasons = escape_citations(" ".join(verdict.reason for verdict in verdicts))
+        return ToolResult(reasons, [verdict.fact.id for verdict in verdicts if verdict.fact])
 
 
 def _with_planned_action(tool: Tool[Any]) -> Tool[Any]:
@@ -93,8 +74,7 @@ def _with_planned_action(tool: Tool[Any]) -> Tool[Any]:
             assert isinstance(made, ToolResult)
             return made
 
-        return PlannedAction(
-            getattr(given, "query", "") or getattr(given, "id", "") or getattr(given, "period", ""), do
-        )
+        subject = next(filter(None, (getattr(given, name, "") for name in ("query", "id", "period", "text"))), "")
+        return PlannedAction(subject, do)
 
     return Tool(tool.name, tool.arguments, prepare, tool.effect)

@@ -55,9 +55,8 @@ class AgentWorker:
                     if error.fault != "too long" or not kept:
                         raise
 
-        text = loop.run(
-            think, prompt, tools, lambda *_: True, partial(self._warden.call_tool, part), patience=_PATIENCE
-        )
+        call_tool = partial(self._warden.call_tool, part)
+        text = loop.run(think, prompt, tools, lambda *_: True, call_tool, patience=_PATIENCE)
         if last[0].message.calls:
             raise ModelError("refused", "The model kept making calls that could not be run.")
         return sanitize_text(text).strip()
@@ -65,8 +64,7 @@ class AgentWorker:
 
 def _drop_old_results(prompt: Prompt, kept: int) -> Prompt:
     """Replace all but the last `kept` tool results with a placeholder."""
-    going = [at for at, message in enumerate(prompt.messages) if message.role == "tool"][:-kept]
-    messages = (
-        PromptMessage("tool", _DROPPED, one.calls) if at in going else one for at, one in enumerate(prompt.messages)
-    )
+    messages = list(prompt.messages)
+    for at in [at for at, message in enumerate(messages) if message.role == "tool"][:-kept]:
+        messages[at] = PromptMessage("tool", _DROPPED, messages[at].calls)
     return replace(prompt, messages=tuple(messages))

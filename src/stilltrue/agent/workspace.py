@@ -76,9 +76,8 @@ class Workspace:
         if not (path.is_relative_to(self.root) and (may_contain_keys(path) or path in self._linked_key_files)):
             return False
         names = [self.relative_name(one) for one in (path, *self._linked_key_files.get(path, ()))]
-        return path.is_file() and not any(
-            permissions.allows_key_file(rule, name) for rule in self._rules for name in names
-        )
+        is_allowed = any(permissions.allows_key_file(rule, name) for rule in self._rules for name in names)
+        return path.is_file() and not is_allowed
 
     @cached_property
     def _linked_key_files(self) -> dict[Path, list[Path]]:
@@ -127,11 +126,14 @@ class Workspace:
                         is_folder = not path.is_symlink() and path.is_dir()
                         if not (is_folder and self._is_home(path)):
                             yield path
-                            deeper += [path] * (is_folder and (wholly or path.name not in _NOT_ENTERED))
+                            if is_folder and (wholly or path.name not in _NOT_ENTERED):
+                                deeper.append(path)
             waiting = deeper
 
     def _through_links(self, guards: list[PermissionRule]) -> Iterator[PermissionRule]:
-        for link in (path for path in (self.walk(self.root) if guards else ()) if path.is_symlink()):
+        if not guards:
+            return
+        for link in filter(Path.is_symlink, self.walk(self.root)):
             if (target := Path(os.path.realpath(link))).is_relative_to(self.root) and target != self.root:
                 named = (rule for rule in guards if permissions.rule_matches(rule, rule.tool, self.relative_name(link)))
                 yield from (replace(rule, pattern=glob.escape(self.relative_name(target))) for rule in named)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, split_headline, unique_sources
 from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.question import ContextualQuestion
-from stilltrue.answer.quotes import answer_text
 from stilltrue.facts.fact_text import escape_citations
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.terms import split_words
@@ -46,33 +45,36 @@ def answer(asked: ContextualQuestion, answer_one: Callable[[ContextualQuestion],
     leans = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
     second = replace(asked, text=questions[1], after=questions[0] if leans else None, cited=tuple(first.sources))
     drafts = first, answer_one(second)
-    answered = [draft for draft in drafts if draft.has_answer]
-    if not answered:
+    if not any(draft.has_answer for draft in drafts):
         return first
-    sources = unique_sources(*(source for draft in drafts for source in draft.sources))
-    sections = [
-        join_paragraphs(escape_citations(f"{question[0].upper()}{question[1:]}"), draft.text)
-        for question, draft in zip(questions, drafts, strict=True)
-    ]
-    is_sure = len(answered) == len(drafts) and all(draft.is_sure for draft in drafts)
+    is_sure = all(draft.certainty == "sure" for draft in drafts)
     values = [draft.value for draft in drafts if draft.value]
-    value = "; ".join(dict.fromkeys(values)) if is_sure and len(values) == len(drafts) else None
-    whole = replace(
-        answered[0],
-        text=join_paragraphs(escape_citations(value), *(split_headline(draft.text)[1] for draft in drafts))
-        if value
-        else join_paragraphs(*sections),
+    if is_sure and len(values) == len(drafts):
+        value = "; ".join(dict.fromkeys(values))
+        text = join_paragraphs(escape_citations(value), *(split_headline(draft.text)[1] for draft in drafts))
+        return _merge_drafts(drafts, text, value)
+    sections = [
+        join_paragraphs(escape_citations(f"{part[0].upper()}{part[1:]}"), draft.text)
+        for part, draft in zip(questions, drafts, strict=True)
+    ]
+    merged = _merge_drafts(drafts, join_paragraphs(*sections), None)
+    return merged if is_sure else merged.as_unsure("not both parts have a clear answer")
+
+
+def _merge_drafts(drafts: tuple[AnswerDraft, AnswerDraft], text: str, value: str | None) -> AnswerDraft:
+    first, second = drafts
+    sources = unique_sources(*first.sources, *second.sources)
+    return replace(
+        first if first.has_answer else second,
+        text=text,
         sources=sources,
         value=value,
         is_sure=True,
         decision=None,
-        earlier=[source for draft in drafts for source in draft.earlier],
+        earlier=first.earlier + second.earlier,
         related=[],
-        facts=[fact for draft in drafts for fact in draft.facts],
-        hits=list(
-            {hit.id: hit for pair in zip(*(draft.hits for draft in drafts), strict=False) for hit in pair}.values()
-        ),
-        notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
+        facts=first.facts + second.facts,
+        hits=list({hit.id: hit for pair in zip(first.hits, second.hits, strict=False) for hit in pair}.values()),
+        notes=list(dict.fromkeys(first.notes + second.notes)),
         found=follow_up_results([source.id for source in sources], []),
     )
-    return whole if is_sure else whole.as_unsure(answer_text.unsure_message("not both parts have a clear answer"))

@@ -79,18 +79,24 @@ class AnswerDraft:
             blocks[0] = replace(blocks[0], kind="headline")
         return AnswerText.from_blocks([AnswerBlock("noted", noted), *blocks] if noted else blocks)
 
-    def as_unsure(self, line: str) -> "AnswerDraft":
+    def as_unsure(self, reason: str) -> "AnswerDraft":
         """Make a sure answer unsure, replacing its value with a line that gives the reason."""
         if self.certainty != "sure":
             return self
         body = split_headline(self.text)[1] if self.value else self.text
-        return replace(self, text=join_paragraphs(line, body), is_sure=False, value=None)
+        return replace(self, text=join_paragraphs(unsure_message(reason), body), is_sure=False, value=None)
+
+    def with_note(self, note: str) -> "AnswerDraft":
+        return replace(self, notes=[*self.notes, note])
+
+
+def unsure_message(reason: str) -> str:
+    return f"I am not sure: {reason}."
 
 
 def follow_up_results(shown: list[Id], others: list[Id]) -> list[tuple[Id, bool]]:
-    return [(name, name in shown) for name in dict.fromkeys([*shown, *others])][
-        : max(MAX_FOLLOW_UP_RESULTS, len(shown))
-    ]
+    limit = max(MAX_FOLLOW_UP_RESULTS, len(shown))
+    return [(name, name in shown) for name in dict.fromkeys([*shown, *others])][:limit]
 
 
 def blocks_of(text: str) -> list[AnswerBlock]:

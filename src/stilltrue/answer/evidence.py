@@ -9,10 +9,10 @@ from stilltrue.answer.quotes import answer_text
 from stilltrue.answer.quotes.select_facts import QuotedFact
 from stilltrue.answer.verify import retired_values
 from stilltrue.facts import feed_facts, outdated_chunks
-from stilltrue.facts.fact_text import format_fact_status
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.ids import Id, parse_id
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.facts import CURRENT_STATUSES, ChunkFactStatus, Fact
 from stilltrue.results.search import Chunk, CitedSource
 from stilltrue.store import chats, chunks
@@ -46,6 +46,10 @@ class EvidenceItem:
         return self.source.id
 
     @property
+    def facts(self) -> list[Fact]:
+        return [self.fact, *self.repeats] if self.fact else list(self.repeats)
+
+    @property
     def is_retired_fact(self) -> bool:
         return bool(self.fact and self.fact.status not in CURRENT_STATUSES)
 
@@ -58,37 +62,33 @@ class EvidenceItem:
 
 def from_facts(fact_reader: FactReader, given: Iterable[QuotedFact | Fact]) -> list[EvidenceItem]:
     """Return an item for each fact, followed by the items that must accompany it."""
-    now, made = fact_reader.tx.clock.now(), dict[Id, EvidenceItem]()
-    waiting = [
-        one if isinstance(one, QuotedFact) else QuotedFact.from_fact(fact_reader, one, format_fact_status(one, now))
-        for one in given
-    ][::-1]
+    items: dict[Id, EvidenceItem] = {}
+    waiting = [fact if isinstance(fact, QuotedFact) else QuotedFact.with_status(fact_reader, fact) for fact in given]
+    waiting.reverse()
     while waiting:
-        fact, said, quote = waiting.pop()
-        held = facts.by_number(fact_reader.tx, fact.id.number)
-        if fact.id in made or held is None:
+        fact, standing, quote = waiting.pop()
+        period = facts.by_number(fact_reader.tx, fact.id.number)
+        if fact.id in items or period is None:
             continue
         if passports.is_for_other_passport(fact_reader, fact.attribute, ""):
-            said = ". ".join(filter(None, [said, "It is not for your passport"]))
-        holders = [
-            Id("fact", other.number)
-            for other in fact_reader.current_replacements(held)
-            if not fact_reader.is_valid(held)
-        ]
-        holders += [Id("fact", other.number) for other in feed_facts.facts_related_to_opening_hours(fact_reader, held)]
-        beside = (*holders, *dict.fromkeys([*fact.contested_by, *(note.id for note in fact.doubts)]))
-        slot = [] if held.many or not held.slot.subject else facts.in_slot(fact_reader.tx, held.slot, None, _MAX_FORMER)
-        former = [other.wording for other in slot if other.has_ended(fact_reader.at) and other.value != held.value]
-        values = [content_terms(old.value) for old in observations.by_numbers(fact_reader.tx, former).values()]
-        retired = tuple(
-            RetiredValueTerms(frozenset(value)) for value in values if not value <= content_terms(fact.value)
-        )
-        made[fact.id] = EvidenceItem(
-            answer_text.source_from_fact(QuotedFact(fact, said, quote)), fact, (), retired, beside
-        )
-        others = fact_reader.facts_by_ids(beside)
-        waiting += [QuotedFact.from_fact(fact_reader, other, format_fact_status(other, now)) for other in others]
-    return list(made.values())
+            standing = ". ".join(filter(None, [standing, "It is not for your passport"]))
+        related = [] if fact_reader.is_valid(period) else list(fact_reader.current_replacements(period))
+        related += feed_facts.facts_related_to_opening_hours(fact_reader, period)
+        rivals = dict.fromkeys([*fact.contested_by, *(note.id for note in fact.doubts)])
+        beside = (*(Id("fact", other.number) for other in related), *rivals)
+        source = answer_text.source_from_fact(QuotedFact(fact, standing, quote))
+        items[fact.id] = EvidenceItem(source, fact, (), _former_values(fact_reader, fact, period), beside)
+        waiting += [QuotedFact.with_status(fact_reader, other) for other in fact_reader.facts_by_ids(beside)]
+    return list(items.values())
+
+
+def _former_values(fact_reader: FactReader, fact: Fact, period: ValuePeriod) -> tuple[RetiredValueTerms, ...]:
+    if period.many or not period.slot.subject:
+        return ()
+    slot = facts.in_slot(fact_reader.tx, period.slot, None, _MAX_FORMER)
+    former = [other.wording for other in slot if other.has_ended(fact_reader.at) and other.value != period.value]
+    values = [content_terms(old.value) for old in observations.by_numbers(fact_reader.tx, former).values()]
+    return tuple(RetiredValueTerms(frozenset(value)) for value in values if not value <= content_terms(fact.value))
 
 
 def from_chunks(
@@ -114,20 +114,18 @@ def chunk_fact_status(fact_reader: FactReader, chunk: Chunk, own_names: str) -> 
     if not own:
         own = list(_flag_retired_values(fact_reader, chunk, own_names)[0].repeats)
         outdated = outdated or bool(own)
-    given = {fact.id for fact in own}
-    return ChunkFactStatus(
-        outdated, own, [piece.fact for piece in from_facts(fact_reader, own) if piece.fact and piece.id not in given]
-    )
+    own_ids = {fact.id for fact in own}
+    related = [item.fact for item in from_facts(fact_reader, own) if item.fact and item.id not in own_ids]
+    return ChunkFactStatus(outdated, own, related)
 
 
 def load_by_ids(fact_reader: FactReader, names: Iterable[Id], own_names: str) -> list[EvidenceItem]:
     """Load facts and chunks with their current status, skipping any that no longer exist."""
     made = []
     for name in names:
-        kind = name.kind
-        if kind == "fact":
+        if name.kind == "fact":
             made += from_facts(fact_reader, fact_reader.facts_by_ids([name]))
-        elif kind == "chunk":
+        elif name.kind == "chunk":
             found = chunks.fetch(fact_reader.tx, [name.number]).values()
             made += from_chunks(fact_reader, found, own_names, with_history=True)
     return made
@@ -143,32 +141,22 @@ def serialize_source(source: CitedSource) -> dict[str, Any]:
 
 
 def deserialize_source(row: Mapping[str, Any], scope: str) -> CitedSource:
-    return external_source(
-        parse_id(row["id"], "web", "query"),
-        row["text"],
-        datetime.fromisoformat(row["time"]),
-        row["title"],
-        row["url"],
-        scope,
-    )
+    source_id, time = parse_id(row["id"], "web", "query"), datetime.fromisoformat(row["time"])
+    return external_source(source_id, row["text"], time, row["title"], row["url"], scope)
 
 
 def _flag_retired_values(fact_reader: FactReader, chunk: Chunk, own_names: str) -> list[EvidenceItem]:
     """Return the passage, flagged if it repeats retired facts, followed by the facts that replaced them."""
-    source, retired, over = answer_text.source_from_chunk(chunk, chunk.text), [], {}
-    for start, end in sentence_spans(chunk.text) if facts.has_facts(fact_reader.tx) else ():
-        for fact in fact_reader.build_facts(
-            retired_values.find_in_passage(fact_reader, chunk, chunk.text[start:end], own_names)
-        ):
-            over[fact.id] = fact
-            retired.append(
-                RetiredValueTerms(frozenset(content_terms(fact.value)), frozenset(content_terms(chunk.text[start:end])))
-            )
-    if not over:
+    source, retired, repeated = answer_text.source_from_chunk(chunk, chunk.text), [], {}
+    if not facts.has_facts(fact_reader.tx):
         return [EvidenceItem(source)]
-    holders = [other for other in from_facts(fact_reader, over.values()) if other.id not in over]
-    marked = replace(source, standing=retired_values.format_warning(fact_reader, over.values()), outdated=True)
-    return [
-        EvidenceItem(marked, None, tuple(over.values()), tuple(retired), tuple(other.id for other in holders)),
-        *holders,
-    ]
+    for sentence in (chunk.text[start:end] for start, end in sentence_spans(chunk.text)):
+        for fact in fact_reader.build_facts(retired_values.find_in_passage(fact_reader, chunk, sentence, own_names)):
+            repeated[fact.id] = fact
+            retired.append(RetiredValueTerms(frozenset(content_terms(fact.value)), frozenset(content_terms(sentence))))
+    if not repeated:
+        return [EvidenceItem(source)]
+    current = [item for item in from_facts(fact_reader, repeated.values()) if item.id not in repeated]
+    flagged = replace(source, standing=retired_values.format_warning(fact_reader, repeated.values()), outdated=True)
+    beside = tuple(item.id for item in current)
+    return [EvidenceItem(flagged, None, tuple(repeated.values()), tuple(retired), beside), *current]

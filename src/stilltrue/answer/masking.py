@@ -42,10 +42,8 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
 
 def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretMasker:
     """Return a masker that knows the secrets in an answer's sources."""
-    masker = SecretMasker()
-    masker.collect_from_result(
-        [draft.sources, draft.earlier, draft.facts], partial(load_secret_context, context.database), draft.value
-    )
+    masker, around = SecretMasker(), partial(load_secret_context, context.database)
+    masker.collect_from_result([draft.sources, draft.earlier, draft.facts], around, draft.value)
     masker.collect_from_answer(question, draft.value, [source.text for source in (*draft.sources, *draft.earlier)])
     return masker
 
@@ -95,9 +93,8 @@ def mask_messages(context: Context, lines: list[ChatMessageRow], budget: CallBud
         return lines
     with fact_read_transaction(context) as fact_reader:
         said = [history.to_chat_message(fact_reader, line, context.settings.get("user.name")) for line in lines]
-        cited = fact_reader.facts_by_ids(
-            source.id for one in said for source in one.sources if source.id.kind == "fact"
-        )
+        source_ids = [source.id for message in said for source in message.sources]
+        cited = fact_reader.facts_by_ids(name for name in source_ids if name.kind == "fact")
     around = partial(load_secret_context, context.database)
     masker.collect_from_result(cited, around)
     for question, message in zip(["", *(line.text for line in lines)], said, strict=False):

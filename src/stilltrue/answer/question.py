@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from stilltrue.answer.extractive.decide import AnswerDecision
 from stilltrue.ids import Id
-from stilltrue.results.answers import EventCallback
+from stilltrue.results.answers import DownloadProgressEvent, EventCallback
+from stilltrue.results.progress import Progress
 from stilltrue.results.search import CitedSource, TimeRange
 from stilltrue.search.filters import SearchFilters
 
@@ -31,3 +32,7 @@ class ContextualQuestion:
     @property
     def full_text(self) -> str:
         return f"{self.after} {self.text}" if self.after else self.text
+
+    def report_download(self, step: Progress) -> None:
+        if self.on_event:
+            self.on_event(DownloadProgressEvent(step.done, step.total))

@@ -37,22 +37,17 @@ def search(context: Context, asked: ContextualQuestion) -> DetailedSearchResult:
 
 def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     period = found.result.range
-    if events := period and agenda.answer(
-        context, asked.text, period, narrow_to_period(asked.filters, period, context.calendar())
-    ):
+    filters = narrow_to_period(asked.filters, period, context.calendar())
+    if period and (events := agenda.answer(context, asked.text, period, filters)):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often reported after it.
     is_of_others = found.query.authors and not (asked.within or re.search(r"\b(?:I|me|us|we|any\w*)\b", asked.text))
-    if (
-        found.result.range
-        and generic_questions.is_generic_question(asked.full_text, found)
-        and not (is_listed or is_of_others)
-    ):
-        return _digest(context, asked, found, found.result.range)
-    return (
-        passage_answers.answer(context, asked, found) if found.is_listing else answer_hits.answer(context, asked, found)
-    )
+    if period and generic_questions.is_generic_question(asked.full_text, found) and not (is_listed or is_of_others):
+        return _digest(context, asked, found, period)
+    if found.is_listing:
+        return passage_answers.answer(context, asked, found)
+    return answer_hits.answer(context, asked, found)
 
 
 def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar: UserCalendar) -> SearchFilters:
@@ -71,23 +66,17 @@ def _digest(context: Context, asked: ContextualQuestion, found: DetailedSearchRe
         for match in found.matches
         if match.key.role == "word" and match.key.terms[0] not in generic_questions.STOP_WORD_STEMS
     ]
+    filters = narrow_to_period(asked.filters, period, context.calendar())
+    is_of_reading = not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(asked.text))
     with context.database.read() as tx:
-        catalog, allowed = context.searcher.filter_chunks(
-            tx, narrow_to_period(asked.filters, period, context.calendar())
-        )
+        catalog, allowed = context.searcher.filter_chunks(tx, filters)
         numbers = np.arange(len(allowed))
         allowed = allowed & ~np.isin(numbers, [name.number for name in asked.without])
         if not (asked.filters.app or found.query.apps):  # Fetched feeds are not the user's activity.
             allowed = allowed & ~catalog.label_mask("app", catalog.labels_of_apps(FEED_SOURCES))
         allowed = generic_questions.filter_by_author_and_app(asked.text, found, catalog, allowed)
         favoured = np.isin(numbers, np.concatenate(worded)) if worded else np.zeros(len(allowed), bool)
-        summed = summarize_period(
-            catalog,
-            allowed,
-            favoured,
-            MAX_HITS,
-            is_of_reading=not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(asked.text)),
-        )
+        summed = summarize_period(catalog, allowed, favoured, MAX_HITS, is_of_reading=is_of_reading)
         rows = chunks.fetch(tx, summed.chunks)
     # List a daily meeting, or a page that is opened every day, only once.
     places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()

@@ -47,9 +47,9 @@ def add_web_results(
     try:
         found = search(context, network, query, seconds, new_id)
     except StilltrueError as error:
-        return replace(draft, notes=[*draft.notes, f"The web was not searched. {error}"]), []
+        return draft.with_note(f"The web was not searched. {error}"), []
     if not found:
-        return replace(draft, notes=[*draft.notes, "The web search found nothing."]), []
+        return draft.with_note("The web search found nothing."), []
     text = join_paragraphs(draft.text, "From the web:", *(piece.format_line() for piece in found[:MAX_QUOTED_RESULTS]))
     sources = [*draft.sources, *(piece.source for piece in found[:MAX_QUOTED_RESULTS])]
     return replace(draft, text=text, sources=sources, is_answer=True), found
@@ -61,11 +61,9 @@ def search(
     from stilltrue.sources import web_search
 
     now, scope = context.database.clock.now(), context.database.scope or DEFAULT_SCOPE
-    return [
-        EvidenceItem(
-            evidence.external_source(
-                new_id("web"), found.text or found.title, found.time or now, found.title, found.url, scope
-            )
-        )
-        for found in web_search.search(query, context.settings.list(), network, seconds=min(seconds, TIMEOUT_SECONDS))
-    ]
+    results = web_search.search(query, context.settings.list(), network, seconds=min(seconds, TIMEOUT_SECONDS))
+    sources = (
+        evidence.external_source(new_id("web"), hit.text or hit.title, hit.time or now, hit.title, hit.url, scope)
+        for hit in results
+    )
+    return list(map(EvidenceItem, sources))

@@ -90,12 +90,10 @@ def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCh
     if error:
         result = ToolResult(f"Error: {(error := sanitize_text(error[:MAX_RESULT_CHARACTERS]))}")
     elif len(result.text) > MAX_RESULT_CHARACTERS:
-        result = result._replace(
-            text=f"{result.text[:MAX_RESULT_CHARACTERS]}\n(Cut here, of {len(result.text):,} characters.)"
-        )
-    shown = ToolCall(
-        call.id, *(" ".join(sanitize_text(part[:_MAX_SHOWN]).split()) for part in (call.name, call.arguments))
-    )
+        cut = f"\n(Cut here, of {len(result.text):,} characters.)"
+        result = result._replace(text=result.text[:MAX_RESULT_CHARACTERS] + cut)
+    name, arguments = (" ".join(sanitize_text(part[:_MAX_SHOWN]).split()) for part in (call.name, call.arguments))
+    shown = ToolCall(call.id, name, arguments)
     return ToolCallOutcome(shown, result, error, round(time.monotonic() - began, 3), is_blocked)
 
 

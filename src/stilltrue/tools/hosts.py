@@ -20,12 +20,8 @@ def validate_url(url: str) -> str:
         host = read.raw_host.decode()
     except (httpx.InvalidURL, ValueError):
         raise BlockedError("That is not an address. Give a whole one, starting with https://.") from None
-    if (
-        read.scheme not in ("http", "https")
-        or not re.fullmatch(r"[\w.:-]+", host)
-        or read.userinfo
-        or not 0 < (read.port or 1) < 65536
-    ):
+    is_valid_site = re.fullmatch(r"[\w.:-]+", host) and 0 < (read.port or 1) < 65536
+    if read.scheme not in ("http", "https") or not is_valid_site or read.userinfo:
         raise BlockedError("Only http and https addresses are fetched, with no name or password in them.")
     return str(read.copy_with(fragment=None))
 
@@ -52,12 +48,8 @@ def matches_pattern(pattern: str, url: str, *, is_allowing: bool) -> bool:
         return True
     if not is_allowing:
         return host.endswith(f".{pattern}") or fnmatchcase(host, pattern) or fnmatchcase(site, pattern)
-    return (
-        fnmatchcase(site, pattern)
-        and _parse_ip_literal(host) is None
-        and "." in host
-        and not host.endswith(".localhost")
-    )
+    is_public_name = _parse_ip_literal(host) is None and "." in host and not host.endswith(".localhost")
+    return is_public_name and fnmatchcase(site, pattern)
 
 
 def check_address(host: str, address: str) -> None:

@@ -52,10 +52,11 @@ def run(
             with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
                 outcomes = list(pool.map(partial(use, named), calls.values()))
         texts = {key: outcome.result.text for key, outcome in zip(calls, outcomes, strict=True)}
-        # Providers refuse a conversation in which a call has no result.
-        results = [
-            PromptMessage("tool", texts.pop((call.name, call.arguments), _CUT if is_cut else _REPEAT), (call,))
-            for call in message.calls
-        ]
+        results = _result_messages(message.calls, texts, _CUT if is_cut else _REPEAT)
         prompt = replace(prompt, messages=(*prompt.messages, message, *results))
     return ""
+
+
+def _result_messages(calls: Sequence[ToolCall], texts: dict[tuple[str, str], str], not_run: str) -> list[PromptMessage]:
+    """Return a message for every call, since providers refuse a conversation in which a call has no result."""
+    return [PromptMessage("tool", texts.pop((call.name, call.arguments), not_run), (call,)) for call in calls]

@@ -24,13 +24,11 @@ def parse_rules(ruling: PermissionLevel, written: str | Iterable[str], tools: Co
         names, has_pattern, pattern = str(one).strip().partition(":")
         for name in (name.strip().lower().replace("-", "_") for name in names.split(",")):
             if name not in (*tools, "*"):
-                raise UsageError(
-                    f"There is no tool {name[:60]!r}. Write TOOL or TOOL:PATTERN, with one of: {', '.join(tools)}."
-                )
-            rules.append(
-                _with_pattern(ruling, name, pattern.strip()) if has_pattern else PermissionRule(ruling, name, None)
-            )
-    if rules[MAX_RULES:]:
+                listed = ", ".join(tools)
+                raise UsageError(f"There is no tool {name[:60]!r}. Write TOOL or TOOL:PATTERN, with one of: {listed}.")
+            rule = _with_pattern(ruling, name, pattern.strip()) if has_pattern else PermissionRule(ruling, name, None)
+            rules.append(rule)
+    if len(rules) > MAX_RULES:
         raise UsageError(f"Give {MAX_RULES} rules at most.")
     return rules
 
@@ -78,9 +76,7 @@ def allows_key_file(rule: PermissionRule, name: str) -> bool:
     """Return whether a rule allows a file of keys by name, as `.env` and `*.pem` do but `*` and a folder do not."""
     if rule.ruling != "allow" or rule.tool not in ("read_file", "search_files") or rule.pattern is None:
         return False
-    is_specific = may_contain_keys(PurePosixPath(rule.pattern.rstrip("*"))) or may_contain_keys(
-        PurePosixPath(rule.pattern)
-    )
+    is_specific = any(may_contain_keys(PurePosixPath(path)) for path in (rule.pattern.rstrip("*"), rule.pattern))
     return rule.pattern == name or (is_specific and rule_matches(rule, rule.tool, name))
 
 
@@ -89,9 +85,8 @@ def chat_grant_rule(tool: str, subject: str) -> tuple[PermissionRule, str]:
     if tool == "shell":
         return PermissionRule("allow", tool, subject), "this same command"
     if tool == "fetch":
-        return PermissionRule(
-            "allow", tool, hosts.host_and_port(subject)
-        ), f"any page of {hosts.host_and_port(subject)}"
+        site = hosts.host_and_port(subject)
+        return PermissionRule("allow", tool, site), f"any page of {site}"
     if tool in ("write_file", "edit_file"):
         return PermissionRule("allow", "write_file", None), "writing any file in the workspace"
     if tool in _OF_FILES:
@@ -129,12 +124,8 @@ def _allows_command(pattern: str, command: str) -> bool:
 
 def _is_in_command(pattern: str, command: str) -> bool:
     """Match a pattern from any word of a command, so that "rm *" finds "ls && sudo /bin/rm x"."""
-    pieces = [re.sub(r"['\"]", "", piece).split() for piece in _JOINS.split(command)]
-    tails = (
-        " ".join([words[at].rpartition("/")[2], *words[at + 1 : at + 50]])
-        for words in pieces
-        for at in range(len(words))
-    )
-    return fnmatchcase(command, pattern) or any(
-        fnmatchcase(tail, pattern) or fnmatchcase(tail, f"{pattern} *") for tail in tails
-    )
+    commands = [re.sub(r"['\"]", "", part).split() for part in _JOINS.split(command)]
+    starts = ((words, at) for words in commands for at in range(len(words)))
+    tails = (" ".join([words[at].rpartition("/")[2], *words[at + 1 : at + 50]]) for words, at in starts)
+    is_inside = any(fnmatchcase(tail, pattern) or fnmatchcase(tail, f"{pattern} *") for tail in tails)
+    return is_inside or fnmatchcase(command, pattern)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import time
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -12,8 +13,9 @@ from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.context import Context
 from stilltrue.documents import sanitize_text
 from stilltrue.facts.fact_text import escape_citations, format_fact_sources
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction
-from stilltrue.ids import Id, cited_ids, parse_id
+from stilltrue.ids import Id, cited_ids
 from stilltrue.observations import USER
 from stilltrue.store import chunks
 from stilltrue.store.chats import ChatMessageRow
@@ -92,10 +94,10 @@ def _parse_selector(match: re.Match[str] | None) -> int | str:
         return "same"
     if word := match["nth"] or match["number"]:
         return word if word == "last" else _parse_position(word)
-    if match["count"] or match["words"]:
-        return (
-            f"first {CARDINALS.get(match['count'], RESULTS_PER_REPLY)}" if match["count"] else f"with {match['words']}"
-        )
+    if match["count"]:
+        return f"first {CARDINALS.get(match['count'], RESULTS_PER_REPLY)}"
+    if match["words"]:
+        return f"with {match['words']}"
     if match["other"] == "other" and " you " not in match[0]:
         return "other"
     return "previous" if match["previous"] else "others" if match["others"] else "next"
@@ -114,56 +116,56 @@ def last_answer_with_results(lines: list[ChatMessageRow]) -> ChatMessageRow | No
 def small_talk_reply(message: str) -> AnswerDraft | None:
     if not _SMALL_TALK.fullmatch(message):
         return None
-    return AnswerDraft(
-        'Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.'
-    )
+    text = 'Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.'
+    return AnswerDraft(text)
 
 
 def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
     """Show the results referred to. The result list is kept, so that "the third one" can follow "the second one"."""
-    outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
-    found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
-    focus = [name for name in cited_ids(last.text) if name in found]
-    replaced = [
-        block.source for block in last.blocks if block.kind == "earlier" or block.standing == _REPLACED_STANDING
-    ]
-    earlier = [source for source in replaced if source and source.kind == "chunk"]
+    found = dict.fromkeys(cited_ids(last.text) if last.outside else (), True) | dict(last.found)
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
-
-        def opened(name: Id) -> list[EvidenceItem]:
-            if name in outer:
-                return [EvidenceItem(evidence.deserialize_source(outer[name], fact_reader.tx.scope))]
-            group = evidence.load_by_ids(fact_reader, [name], own_names)
-            return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
-
+        load = partial(_load_result, fact_reader, last, own_names)
         if str(pointer.which).startswith("with "):
             wanted = content_terms(str(pointer.which))
-            names = [
-                name for name in found for piece in opened(name)[:1] if wanted <= content_terms(piece.format_line())
-            ][:1]
+            names = [name for name in found for item in load(name)[:1] if wanted <= content_terms(item.format_line())][
+                :1
+            ]
         else:
-            names = _referenced_ids(pointer, found, focus)
-        groups, around = list(filter(None, map(opened, names))), []
-        for group in groups[:1] if pointer.asks == "more" else ():
-            if group[0].id.kind == "chunk":
-                shown = chunks.fetch_with_neighbours(fact_reader.tx, group[0].id.number, 2)
-                near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
-                before, after = (evidence.from_chunks(fact_reader, side, own_names, with_history=True) for side in near)
-                around = [*before, *group, *after]
+            names = _referenced_ids(pointer, found, [name for name in cited_ids(last.text) if name in found])
+        groups = list(filter(None, map(load, names)))
+        if groups and pointer.asks == "more" and groups[0][0].id.kind == "chunk":
+            groups = [_with_neighbours(fact_reader, groups[0], own_names)]
     if not groups:
         return AnswerDraft(_no_result_message(pointer, found, names), found=list(last.found))
-    parts, given = [], dict[str, EvidenceItem]()
-    for group in [around] if around else groups:
-        parts.append(escape_citations(_describe_source(pointer.asks, group[0], context.calendar())))
-        parts += [_without_blank_lines(piece).format_line() for piece in group if piece.id not in given]
-        given |= {piece.id: _without_blank_lines(piece) for piece in group}
-    return AnswerDraft(
-        join_paragraphs(*parts),
-        unique_sources(*(piece.source for piece in given.values())),
-        [fact for piece in given.values() for fact in filter(None, (piece.fact, *piece.repeats))],
-        found=[(name, is_shown or name in names) for name, is_shown in last.found],
-    )
+    draft = _quote_results(groups, pointer.asks, context.calendar())
+    return replace(draft, found=[(name, is_shown or name in names) for name, is_shown in last.found])
+
+
+def _load_result(fact_reader: FactReader, last: ChatMessageRow, own_names: str, name: Id) -> list[EvidenceItem]:
+    """Load one result of the last answer. A passage that the answer gave as an earlier value is marked as such."""
+    if external := [row for row in last.outside if row["id"] == name]:
+        return [EvidenceItem(evidence.deserialize_source(external[-1], fact_reader.tx.scope))]
+    earlier = {block.source for block in last.blocks if block.kind == "earlier" or block.standing == _REPLACED_STANDING}
+    items = evidence.load_by_ids(fact_reader, [name], own_names)
+    return [_as_earlier(item) if item.id in earlier and item.id.kind == "chunk" else item for item in items]
+
+
+def _with_neighbours(fact_reader: FactReader, group: list[EvidenceItem], own_names: str) -> list[EvidenceItem]:
+    chunk = chunks.fetch_with_neighbours(fact_reader.tx, group[0].id.number, 2)
+    near = ([other for other in side if abs(other.time - chunk.time) < DAY] for side in (chunk.before, chunk.after))
+    before, after = (evidence.from_chunks(fact_reader, side, own_names, with_history=True) for side in near)
+    return [*before, *group, *after]
+
+
+def _quote_results(groups: list[list[EvidenceItem]], asks: str, calendar: UserCalendar) -> AnswerDraft:
+    parts, shown = [], dict[str, EvidenceItem]()
+    for group in groups:
+        parts.append(escape_citations(_describe_source(asks, group[0], calendar)))
+        parts += [_without_blank_lines(item).format_line() for item in group if item.id not in shown]
+        shown |= {item.id: _without_blank_lines(item) for item in group}
+    sources = unique_sources(*(item.source for item in shown.values()))
+    return AnswerDraft(join_paragraphs(*parts), sources, [fact for item in shown.values() for fact in item.facts])
 
 
 def suggest_questions(draft: AnswerDraft) -> list[str]:
@@ -186,6 +188,12 @@ def _referenced_ids(pointer: ResultReference, found: dict[Id, bool], focus: list
     unshown = [name for name in names if name not in shown]
     if pointer.which == "others":
         return unshown[:RESULTS_PER_REPLY]
+    return _next_result(pointer, names, shown, unshown, focus)
+
+
+def _next_result(
+    pointer: ResultReference, names: list[Id], shown: list[Id], unshown: list[Id], focus: list[Id]
+) -> list[Id]:
     passed = [name for name in shown if name not in focus]
     # Of two that were given, "the other one" is the second. "The other thing you found" may not have been given.
     if pointer.which == "other" and len(shown) == 2:
@@ -230,9 +238,7 @@ def _describe_source(asks: str, piece: EvidenceItem, calendar: UserCalendar) -> 
         return f"That is from {who}." if who else "That has no author on record."
     if asks == "where":
         places = list(filter(None, [source.title, source.app, unquote(source.url or "").removeprefix("file://")]))
-        return (
-            sanitize_text(f"That is from {', '.join(places)}.")
-            if places and not piece.fact
-            else "That was given to me directly."
-        )
+        if piece.fact or not places:
+            return "That was given to me directly."
+        return sanitize_text(f"That is from {', '.join(places)}.")
     return ""

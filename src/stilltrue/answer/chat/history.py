@@ -52,19 +52,13 @@ def to_chat_message(fact_reader: FactReader, line: ChatMessageRow, own_names: st
 
 
 def _chats(tx: Transaction, limit: int, only: int | None) -> list[Chat]:
-    zone = tx.clock.zone
-    return [
-        Chat(
-            Id("chat", number),
-            title or _default_title(opening),
-            from_micros(first, zone),
-            from_micros(last, zone),
-            *rest,
-        )
-        for number, title, opening, first, last, *rest in chats.list_chats(tx, limit, only)
-    ]
+    zone, listed = tx.clock.zone, []
+    for number, title, opening, first, last, *rest in chats.list_chats(tx, limit, only):
+        title = title or _default_title(opening)
+        listed.append(Chat(Id("chat", number), title, from_micros(first, zone), from_micros(last, zone), *rest))
+    return listed
 
 
 def _default_title(opening: str | None) -> str:
     line = " ".join((opening or "").split())
-    return line[:_TITLE] + "…" * (len(line) > _TITLE)
+    return f"{line[:_TITLE]}…" if len(line) > _TITLE else line

@@ -58,9 +58,9 @@ class MessageLearner:
 
     @property
     def extraction_status(self) -> FactExtractionStatus:
-        return (
-            "failed" if self._has_failed else "learnt" if self.verdicts else "nothing" if self._is_heard else "skipped"
-        )
+        if self._has_failed:
+            return "failed"
+        return "learnt" if self.verdicts else "nothing" if self._is_heard else "skipped"
 
     def store_facts(self) -> None:
         """Store the facts before answering, so that "I moved to Porto. Where do I live?" gets the new value."""
@@ -90,6 +90,7 @@ class MessageLearner:
                 self.line = chats.new_message(tx, "user", self.message)
                 self._transcript.add(tx, self.line, {}, [])
             # Erasing what was learnt must erase the message that it was learnt from.
-            for one in stated if chats.has_message(tx, self.line.gid) else ():
-                chats.add_source_link(tx, self.line.gid, one.entry.observation.gid)
+            if chats.has_message(tx, self.line.gid):
+                for statement in stated:
+                    chats.add_source_link(tx, self.line.gid, statement.entry.observation.gid)
         self.verdicts += FactService(self._context).judge_and_build_verdicts(stated, self._extractor)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from stilltrue.answer import evidence
 from stilltrue.answer.chat import follow_ups
 from stilltrue.answer.events import relative_periods
+from stilltrue.answer.events.relative_periods import RelativePeriod
 from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.context import Context
@@ -14,7 +15,7 @@ from stilltrue.ids import cited_ids
 from stilltrue.observations import USER
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.periods import PeriodMatch, UserCalendar, find_period
 from stilltrue.text.terms import split_words
 
 _SHORT = re.compile(r"(?:(?:and|so|ok)\W+)?(?:(?:what|how) about )?(.{1,60}?)[?.\s]*", re.IGNORECASE)
@@ -30,16 +31,7 @@ _LONGEST = 400
 
 
 def complete_question(context: Context, asked: ContextualQuestion, lines: list[ChatMessageRow]) -> ContextualQuestion:
-    said = [line.text[:_LONGEST] for line in lines if line.role == "user"]
-    whole = [text for text in said if not (follow_ups.parse_reference(text) or follow_ups.small_talk_reply(text))]
-    earlier = next((text for text in reversed(whole) if not _NEXT_TO_THAT.fullmatch(_strip_lead_in(text))), "")
-    subject, message = _last_subject(whole, context.calendar()), asked.text
-    is_of_time = _NEXT_TO_THAT.fullmatch(_strip_lead_in(message)) or find_period(
-        _strip_lead_in(message), context.calendar(), certain=True
-    )
-    text = _with_period(message, earlier, said[-1:] == [earlier], context.calendar()) if is_of_time else None
-    text = text or _with_new_subject(message, subject, context.calendar()) or message
-    after = subject if subject and text == message and _is_follow_up(message) else None
+    text, after = _rewrite(asked.text, lines, context.calendar())
     if (last := follow_ups.last_answer_with_results(lines)) is None:
         return replace(asked, text=text, after=after)
     with fact_read_transaction(context) as fact_reader:
@@ -52,6 +44,18 @@ def complete_question(context: Context, asked: ContextualQuestion, lines: list[C
     return replace(asked, text=text, cited=cited, after=after)
 
 
+def _rewrite(message: str, lines: list[ChatMessageRow], calendar: UserCalendar) -> tuple[str, str | None]:
+    """Return the completed question, and the earlier question that it still depends on, if any."""
+    sent = [line.text[:_LONGEST] for line in lines if line.role == "user"]
+    questions = [text for text in sent if not (follow_ups.parse_reference(text) or follow_ups.small_talk_reply(text))]
+    earlier = next((text for text in reversed(questions) if not _NEXT_TO_THAT.fullmatch(_strip_lead_in(text))), "")
+    subject, short = _last_subject(questions, calendar), _strip_lead_in(message)
+    is_of_time = _NEXT_TO_THAT.fullmatch(short) or find_period(short, calendar, certain=True)
+    text = _with_period(message, earlier, sent[-1:] == [earlier], calendar) if is_of_time else None
+    text = text or _with_new_subject(message, subject, calendar) or message
+    return text, subject if subject and text == message and _is_follow_up(message) else None
+
+
 def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
     """Return the last self-contained question, updated with the names and periods from later follow-ups."""
     subject = ""
@@ -59,9 +63,8 @@ def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
         if find_period(_strip_lead_in(question), calendar, certain=True):
             subject = _with_period(question, subject, True, calendar) or subject
         elif not _NEXT_TO_THAT.fullmatch(_strip_lead_in(question)):
-            subject = _with_new_subject(question, subject, calendar) or (
-                subject if subject and _is_follow_up(question) else question
-            )
+            is_follow_up = subject and _is_follow_up(question)
+            subject = _with_new_subject(question, subject, calendar) or (subject if is_follow_up else question)
     return subject
 
 
@@ -103,21 +106,27 @@ def _with_period(message: str, earlier: str, is_just_asked: bool, calendar: User
     """Rewrite the earlier question for the period that the message names."""
     short, counted = _strip_lead_in(message), relative_periods.parse(earlier, calendar)
     dated = None if counted else find_period(earlier, calendar)
-    before, after = (
-        (re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start]), earlier[dated.end :]) if dated else ("", "")
-    )
-    if short and (named := find_period(short, calendar, certain=True)):
-        is_added = not (dated or counted or message.strip().startswith(short))
-        if is_added and earlier and is_just_asked and classify_question(earlier) in ("value", "list", "count"):
-            asked = _in_the_past_tense(earlier) if named.period.end <= calendar.present else earlier
-            return f"{asked.rstrip('?. ')} {short}?"
-        # "And Monday?" is no question to put another day into.
-        is_whole = dated and not find_period(_strip_lead_in(earlier), calendar, certain=True)
-        return f"{earlier[: dated.start]}{short}{after}" if dated and is_whole else short
+    if not (short and (named := find_period(short, calendar, certain=True))):
+        return _with_adjacent_period(short, earlier, dated if is_just_asked else None, counted, calendar)
+    is_added = not (dated or counted or message.strip().startswith(short))
+    if is_added and earlier and is_just_asked and classify_question(earlier) in ("value", "list", "count"):
+        asked = _in_the_past_tense(earlier) if named.period.end <= calendar.present else earlier
+        return f"{asked.rstrip('?. ')} {short}?"
+    # "And Monday?" is not a question to put another day into.
+    if dated and not find_period(_strip_lead_in(earlier), calendar, certain=True):
+        return f"{earlier[: dated.start]}{short}{earlier[dated.end :]}"
+    return short
+
+
+def _with_adjacent_period(
+    short: str, earlier: str, dated: PeriodMatch | None, counted: RelativePeriod | None, calendar: UserCalendar
+) -> str | None:
+    """Rewrite the earlier question for a message such as "and the day before?"."""
     if not (earlier and (step := _NEXT_TO_THAT.fullmatch(short))):
         return None
-    if dated and is_just_asked and find_period(f"{step[1]} {dated.period.phrase}", calendar, certain=True):
-        return f"{before}{step[1]} {dated.period.phrase}{after}"
+    if dated and find_period(f"{step[1]} {dated.period.phrase}", calendar, certain=True):
+        before = re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start])
+        return f"{before}{step[1]} {dated.period.phrase}{earlier[dated.end :]}"
     if counted and counted.side != "of" and not step[2]:
         return f"{counted.rest.rstrip('?')} {step[1]} {counted.events[0]}?"
     return f"What happened {step[1]} that?"

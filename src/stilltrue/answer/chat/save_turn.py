@@ -10,7 +10,7 @@ from stilltrue.answer.draft import AnswerDraft
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.ids import Id
-from stilltrue.results.facts import Fact
+from stilltrue.results.facts import Fact, Verdict
 from stilltrue.store import chats, feature_tables
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
@@ -28,37 +28,61 @@ def record_turn(
     chat_history: ChatHistory,
 ) -> bool:
     """Store the turn. If anything that the answer relies on has changed or gone, store nothing and return `False`."""
-    cited = [source.id for source in draft.sources]
+    used = [*(source.id for source in draft.sources), *draft.read]
     history = [line.gid for line in chat_history.read] if draft.model else []
     with context.database.write() if transcript.is_stored else context.database.read() as tx:
-        gids = global_ids(tx, [*cited, *draft.read, *(name for name, _ in draft.found)])
-        needed = [name for name in (*cited, *draft.read) if name.kind in _STORED]
-        if not (gids.keys() >= set(needed) and _are_facts_unchanged(tx, draft.facts)):
+        gids = global_ids(tx, [*used, *(name for name, _ in draft.found)])
+        if any(name.kind in _STORED and name not in gids for name in used) or not _are_facts_unchanged(tx, draft.facts):
             return False
         if not all(transcript.has_message(tx, gid) for gid in history):
             return False
-        if chat_history.summary and all(transcript.has_message(tx, line.gid) for line in chat_history.summarised):
-            summary = chats.new_message(tx, "summary", chat_history.summary)
-            transcript.add(tx, summary, {}, [line.gid for line in chat_history.summarised])
+        _store_summary(tx, transcript, chat_history)
         asking = learning.line or chats.new_message(tx, "user", learning.message)
         if learning.line is None:
             transcript.add(tx, asking, {}, [])
-        noted_facts = [fact for verdict in learning.verdicts for fact in (verdict.fact, *verdict.retired) if fact]
-        heard = _quoted_observation_gids(tx, [fact.id for fact in noted_facts]) if noted else []
-        is_erased = (noted and noted_facts and not heard) or not transcript.has_message(tx, asking.gid)
-        if not is_erased:
-            repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.kind == "fact")]
-            read = [*heard, *_quoted_observation_gids(tx, repeated), *(gids[name] for name in needed), *history]
-            read += [asking.gid] if draft.model else []
-            read += [chats.UNKNOWN_SOURCES_GID] if any(name.kind == "query" for name in (*cited, *draft.read)) else []
-            outside = [evidence.serialize_source(source) for source in draft.sources if source.id not in gids]
-            text = draft.final_text(noted)
-            line = chats.new_message(tx, "assistant", str(text))._replace(blocks=text.blocks)
-            transcript.add(tx, line._replace(turn=_turn_stats(draft), found=draft.found, outside=outside), gids, read)
-        for name in cited if transcript.is_stored else ():
-            if name.kind == "fact" and all(name != source.id for source in draft.earlier):
-                observations.add_use(tx, gids[name], tx.now)
+        learnt = _learnt_gids(tx, learning.verdicts)
+        if learnt is not None and transcript.has_message(tx, asking.gid):
+            read = [*learnt, *_evidence_gids(tx, draft, gids), *history, *([asking.gid] if draft.model else [])]
+            transcript.add(tx, _answer_message(tx, draft, noted, gids), gids, read)
+        if transcript.is_stored:
+            _count_uses(tx, draft, gids)
     return True
+
+
+def _store_summary(tx: Transaction, transcript: Transcript, chat_history: ChatHistory) -> None:
+    covered = [line.gid for line in chat_history.summarised]
+    if chat_history.summary and all(transcript.has_message(tx, gid) for gid in covered):
+        transcript.add(tx, chats.new_message(tx, "summary", chat_history.summary), {}, covered)
+
+
+def _learnt_gids(tx: Transaction, verdicts: list[Verdict]) -> list[bytes] | None:
+    """Return the observations that the "Noted." paragraph repeats, or `None` if they have all been erased."""
+    learnt = [fact.id for verdict in verdicts for fact in (verdict.fact, *verdict.retired) if fact]
+    return (_quoted_observation_gids(tx, learnt) or None) if learnt else []
+
+
+def _evidence_gids(tx: Transaction, draft: AnswerDraft, gids: dict[Id, bytes]) -> list[bytes]:
+    """Return the global ids of everything that the answer was written from."""
+    cited = [source.id for source in draft.sources]
+    repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.kind == "fact")]
+    read = _quoted_observation_gids(tx, repeated) + [gids[name] for name in cited + draft.read if name.kind in _STORED]
+    if any(name.kind == "query" for name in cited + draft.read):
+        read.append(chats.UNKNOWN_SOURCES_GID)
+    return read
+
+
+def _answer_message(tx: Transaction, draft: AnswerDraft, noted: str, gids: dict[Id, bytes]) -> chats.ChatMessageRow:
+    text = draft.final_text(noted)
+    outside = [evidence.serialize_source(source) for source in draft.sources if source.id not in gids]
+    message = chats.new_message(tx, "assistant", str(text))
+    return message._replace(turn=_turn_stats(draft), found=draft.found, outside=outside, blocks=text.blocks)
+
+
+def _count_uses(tx: Transaction, draft: AnswerDraft, gids: dict[Id, bytes]) -> None:
+    earlier = {source.id for source in draft.earlier}
+    for source in draft.sources:
+        if source.id.kind == "fact" and source.id not in earlier:
+            observations.add_use(tx, gids[source.id], tx.now)
 
 
 def _turn_stats(draft: AnswerDraft) -> chats.TurnStats:

@@ -68,9 +68,8 @@ def _summarise(earlier: str, turns: list[ChatMessageRow], budget: CallBudget) ->
 def _fit_to_tokens(lines: list[ChatMessageRow], room: int) -> list[dict[str, str]]:
     """Fit messages into a token budget. Short ones stay whole, and long ones share what is left."""
     texts = {}
-    for left, line in zip(
-        range(len(lines), 0, -1), sorted(lines, key=lambda line: _size(_without_citations(line))), strict=True
-    ):
+    shortest_first = sorted(lines, key=lambda line: _size(_without_citations(line)))
+    for left, line in zip(range(len(lines), 0, -1), shortest_first, strict=True):
         texts[line.gid] = truncate_to_tokens(_without_citations(line), max(room // left - _EACH, 1))
         room -= _size(texts[line.gid])
     return [{line.role: texts[line.gid]} for line in lines]

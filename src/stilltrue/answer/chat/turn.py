@@ -24,14 +24,8 @@ from stilltrue.ids import Id
 from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
-from stilltrue.results.answers import (
-    Answer,
-    AnswerTextEvent,
-    DownloadProgressEvent,
-    EventCallback,
-    EvidenceRankedEvent,
-    RouteEvent,
-)
+from stilltrue.results import answers as events
+from stilltrue.results.answers import Answer, EventCallback
 from stilltrue.search.filters import SearchFilters, time_bounds
 from stilltrue.search.searcher import MAX_QUERY_CHARACTERS
 from stilltrue.store.chats import ChatMessageRow
@@ -40,6 +34,7 @@ from stilltrue.text.terms import content_terms
 
 _MAX_TRIES = 10
 T = TypeVar("T")
+QuestionHandler = Callable[[ContextualQuestion], AnswerDraft | None]
 
 
 @dataclass(frozen=True)
@@ -70,7 +65,7 @@ class ChatHandlers:
 
     commands: Sequence[Callable[[IncomingMessage], AnswerDraft | None]]
     """Handlers that see every message first, and may act on it."""
-    questions: Sequence[Callable[[ContextualQuestion], AnswerDraft | None]]
+    questions: Sequence[QuestionHandler]
     """Handlers that answer exactly from their own data, so that no search or model follows."""
 
 
@@ -101,19 +96,18 @@ def answer(
         transcript,
         message,
         request.filters.scope,
-        lambda step: trace(DownloadProgressEvent(step.done, step.total)),
+        lambda step: trace(events.DownloadProgressEvent(step.done, step.total)),
     )
     try:
         learning.store_facts()
-        remark = IncomingMessage(
-            message, bool(learning.remaining_question), lines, request.viewing, transcript.is_stored, budget
-        )
+        has_question = bool(learning.remaining_question)
+        remark = IncomingMessage(message, has_question, lines, request.viewing, transcript.is_stored, budget)
         is_open = not request.web and replace(request.filters, scope=None) == SearchFilters()
         told = _first_draft(handlers.commands, remark) if is_open else None
         if told and not told.text:  # The handler has only notes to add.
             notes, told = [*notes, *told.notes], None
         if told:
-            trace(RouteEvent("search", message, None, False))
+            trace(events.RouteEvent("search", message, None, False))
         learning.store_notes(budget, is_a_command=bool(told))
         question, noted = learning.remaining_question, answer_text.format_learnt_facts(learning.verdicts)
         draft = told or (turn.answer(question, budget, noted) if question else AnswerDraft())
@@ -125,15 +119,14 @@ def answer(
             if draft.model:
                 notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
             with context.database.read() as tx:
-                turn = _TurnAnswerer(
-                    context, handlers, trace, transcript.recent_messages(tx), replace(request, web=False)
-                )
+                lines = transcript.recent_messages(tx)
+            turn = _TurnAnswerer(context, handlers, trace, lines, replace(request, web=False))
             draft = turn.answer(question or message, None, noted)
     finally:
         context.record_token_usage(trace.model_calls)
     text = draft.final_text(noted)
     if not draft.model:
-        trace(AnswerTextEvent(str(text), True))
+        trace(events.AnswerTextEvent(str(text), True))
     return Answer(
         text=str(text),
         blocks=list(text.blocks),
@@ -162,10 +155,7 @@ class _TurnAnswerer:
         self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
         is_asked = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
         self._network = context.network if is_asked else None
-        self._question_handlers: list[Callable[[ContextualQuestion], AnswerDraft | None]] = [
-            *handlers.questions,
-            partial(change_answers.answer, context),
-        ]
+        self._question_handlers: list[QuestionHandler] = [*handlers.questions, partial(change_answers.answer, context)]
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
 
@@ -176,9 +166,8 @@ class _TurnAnswerer:
     def _draft(self, question: str, budget: CallBudget | None, noted: str) -> AnswerDraft:
         if self._network:
             earlier = [line.text for line in self._lines if line.role == "user"][-1:]
-            question = next(
-                filter(content_terms, map(web_evidence.strip_search_request, (question, *earlier))), question
-            )
+            queries = map(web_evidence.strip_search_request, (question, *earlier))
+            question = next(filter(content_terms, queries), question)
         pointer = follow_ups.parse_reference(question) if self._last else None
         # "What time?" asks for a time in the passage. Its own timestamp is only the fallback.
         asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_for_source_date(question)
@@ -188,29 +177,26 @@ class _TurnAnswerer:
                 return draft
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
         if exact := not self._network and _first_draft(self._question_handlers, asked):
-            self._trace(RouteEvent("search", question, None, False))
+            self._trace(events.RouteEvent("search", question, None, False))
             return exact
         if budget is None:
             return self._by_quotation(question, pointer)
         from stilltrue.answer.llm.pipeline import AnswerPipeline
 
-        self.chat_history = summary.build_chat_history(
-            masking.mask_messages(self._context, self._lines, budget), budget
-        )
+        masked = masking.mask_messages(self._context, self._lines, budget)
+        self.chat_history = summary.build_chat_history(masked, budget)
         reasoning = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
         listing = follow_ups.last_answer_with_results(self._lines)
         # After an answer from general knowledge, "the second one" refers to a list in that answer's text.
         if pointer and listing and listing is self._last and (listing.found or listing.outside):
             draft = reasoning.answer_follow_up(question, pointer, listing)
         else:
-            asked = self._completed(question)
-            draft = reasoning.answer(question, asked, self._last)
+            draft = reasoning.answer(question, self._completed(question), self._last)
         return replace(draft, notes=[*self.chat_history.notes, *draft.notes])
 
     def _completed(self, question: str) -> ContextualQuestion:
-        return query_rewrite.complete_question(
-            self._context, ContextualQuestion(question, self._filters, on_event=self._trace), self._lines
-        )
+        asked = ContextualQuestion(question, self._filters, on_event=self._trace)
+        return query_rewrite.complete_question(self._context, asked, self._lines)
 
     def _by_quotation(self, question: str, pointer: follow_ups.ResultReference | None) -> AnswerDraft:
         context, last = self._context, follow_ups.last_answer_with_results(self._lines)
@@ -219,21 +205,15 @@ class _TurnAnswerer:
         if greeting := follow_ups.small_talk_reply(question):
             return greeting
         asked = self._completed(question)
-        self._trace(RouteEvent("search", asked.text, None, False))
+        self._trace(events.RouteEvent("search", asked.text, None, False))
         draft = event_answers.answer(context, asked)
-        self._trace(
-            EvidenceRankedEvent([name for name, _ in draft.found], max(len(draft.hits) - len(draft.found), 0), 0)
-        )
+        left_out = max(len(draft.hits) - len(draft.found), 0)
+        self._trace(events.EvidenceRankedEvent([name for name, _ in draft.found], left_out, 0))
         if self._network:
-            numbers = count(1)
-            return web_evidence.add_web_results(
-                draft,
-                context,
-                self._network,
-                question,
-                web_evidence.TIMEOUT_SECONDS,
-                lambda _: Id("web", next(numbers)),
-            )[0]
+            ids, seconds = (Id("web", number) for number in count(1)), web_evidence.TIMEOUT_SECONDS
+            return web_evidence.add_web_results(draft, context, self._network, question, seconds, lambda _: next(ids))[
+                0
+            ]
         return draft
 
 

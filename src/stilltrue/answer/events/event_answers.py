@@ -48,32 +48,42 @@ def _answer_one(context: Context, asked: ContextualQuestion) -> AnswerDraft:
     focus = asked.cited[0] if asked.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
     plain = None if phrase.is_sure or points_back else _answer_without_event(context, asked)
-    if plain and plain.decision and plain.decision.is_next_to_a_value:
-        return plain
-    if plain and plain.names_an_author and phrase.side == "of" and not phrase.is_inside:
-        return plain  # How someone felt "during the party" is told after it.
-    if plain and (plain.findings.has_exact_answer if phrase.is_inside else _covers_event_and_question(plain, phrase)):
+    if plain and _needs_no_period(plain, phrase):
         return plain
     try:
         spans, taken = _locate_events(context, phrase, asked.filters, focus)
-    except UsageError as unknown:
-        draft = plain or _answer_without_event(context, asked)
-        if phrase.is_sure and not (draft.findings.given or _covers_event_and_question(draft, phrase)):
-            text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(unknown))
-            return AnswerDraft(text, notes=draft.notes, hits=draft.hits, warm=draft.warm)
-        return draft
+    except UsageError as error:
+        return _answer_unknown_event(plain or _answer_without_event(context, asked), phrase, error)
     if not _is_personal_event(asked, phrase, list(taken.values())):
         return plain or _answer_without_event(context, asked)
     draft = _answer_relative_to_event(context, asked, phrase, spans, taken)
-    if plain and plain.has_answer and not draft.is_answer:
-        if _is_answered_in_period(plain, phrase, draft.range) or not (
-            phrase.is_past and all(one.is_sure for one in taken.values())
-        ):
-            return plain
-        draft.hits += plain.hits
-    elif plain:
+    if plain is None:
+        return draft
+    if draft.is_answer or not plain.has_answer:
         draft.hits += plain.hits[: len(plain.hits) // 2]
+        return draft
+    is_dated = phrase.is_past and all(event.is_sure for event in taken.values())
+    if not is_dated or _is_answered_in_period(plain, phrase, draft.range):
+        return plain
+    draft.hits += plain.hits
     return draft
+
+
+def _needs_no_period(plain: AnswerDraft, phrase: RelativePeriod) -> bool:
+    """Return whether the answer found without locating the event is good enough."""
+    if plain.decision and plain.decision.is_next_to_a_value:
+        return True
+    if phrase.is_inside:
+        return plain.findings.has_exact_answer
+    # How someone felt "during the party" is reported after it.
+    return (plain.names_an_author and phrase.side == "of") or _covers_event_and_question(plain, phrase)
+
+
+def _answer_unknown_event(plain: AnswerDraft, phrase: RelativePeriod, error: UsageError) -> AnswerDraft:
+    if not phrase.is_sure or plain.findings.given or _covers_event_and_question(plain, phrase):
+        return plain
+    text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(error))
+    return AnswerDraft(text, notes=plain.notes, hits=plain.hits, warm=plain.warm)
 
 
 def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tuple[TimeRange, list[EventMatch]]:
@@ -136,14 +146,12 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
     rest = find_event.event_terms(phrase.rest) - event if content_terms(phrase.rest) else set()
     names = capitalised_terms(phrase.rest)
     for source in draft.sources:
-        present, author = (
-            set(stemmed_terms(f"{source.title or ''} {source.text}")),
-            set(stemmed_terms(source.author or "")),
-        )
-        subject = rest - author
-        is_told = (
-            2 * len(subject & present) >= len(subject) if subject else phrase.phrase.lower() in source.text.lower()
-        )
+        present = set(stemmed_terms(f"{source.title or ''} {source.text}"))
+        author = set(stemmed_terms(source.author or ""))
+        if subject := rest - author:
+            is_told = 2 * len(subject & present) >= len(subject)
+        else:
+            is_told = phrase.phrase.lower() in source.text.lower()
         if 2 * len(event & present) >= len(event) and is_told and names <= present | author:
             return True
     return False
@@ -152,10 +160,8 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
 def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: TimeRange | None) -> bool:
     """Return whether the draft answers the rest of the question from inside the period or the event's own day."""
     rest = find_event.event_terms(phrase.rest)
-    answering = [
-        source for source in draft.sources if not rest.isdisjoint(stemmed_terms(f"{source.author} {source.text}"))
-    ]
-    return period is not None and any(period.start - DAY <= one.time < period.end + DAY for one in answering)
+    times = [s.time for s in draft.sources if not rest.isdisjoint(stemmed_terms(f"{s.author} {s.text}"))]
+    return period is not None and any(period.start - DAY <= time < period.end + DAY for time in times)
 
 
 def _answer_relative_to_event(
@@ -166,9 +172,8 @@ def _answer_relative_to_event(
     taken: dict[str, EventMatch],
 ) -> AnswerDraft:
     calendar, sources = context.calendar(), unique_sources(*(one.occasion.source for one in taken.values()))
-    opening = AnswerDraft(
-        join_paragraphs(*(_describe_event(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources
-    )
+    paragraphs = (_describe_event(None if _asks_when(phrase) else words, event) for words, event in taken.items())
+    opening = AnswerDraft(join_paragraphs(*paragraphs), sources)
     told = frozenset[Id]().union(*(one.chunks for one in taken.values()))
     events = replace(opening, hits=[source for source in sources if source.id in told])
     events.found = follow_up_results([source.id for source in sources], [])
@@ -182,24 +187,32 @@ def _answer_relative_to_event(
         passed = format_count(abs((end.date() - spans[0].start.date()).days), "day")
         return replace(events, text=join_paragraphs(f"{passed}.", opening.text), value=passed)
     whole = relative_periods.resolve_span(phrase, spans, calendar)
-    # What was ordered "the last time I went" is often told with the going.
+    # What was ordered "the last time I went" is often in the passage that describes the visit.
     without = frozenset[Id]() if phrase.is_inside else told
     inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
-    found = retrieval.search(context, inner)
-    is_open = phrase.unit is None and phrase.side in ("before", "after")
-    for span in (
-        _widening_spans(whole, phrase) if is_open and generic_questions.is_generic_question(inner.text, found) else ()
-    ):
-        draft = _answer_without_event(context, replace(inner, within=_period(phrase, span, calendar)))
-        if draft.sources:
-            break
-    else:
-        draft = retrieval.answer(context, inner, found)
-    assert draft.range
+    draft = _answer_in_span(context, inner, phrase, whole)
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
-    draft.is_answer, draft.is_strict = draft.has_answer, phrase.is_sure
-    dates = format_period(draft.range)
+    return _with_opening(replace(draft, is_answer=draft.has_answer, is_strict=phrase.is_sure), opening)
+
+
+def _answer_in_span(
+    context: Context, asked: ContextualQuestion, phrase: RelativePeriod, whole: LocalTimeSpan
+) -> AnswerDraft:
+    found = retrieval.search(context, asked)
+    is_open = phrase.unit is None and phrase.side in ("before", "after")
+    if is_open and generic_questions.is_generic_question(asked.text, found):
+        for span in _widening_spans(whole, phrase):
+            draft = _answer_without_event(context, replace(asked, within=_period(phrase, span, context.calendar())))
+            if draft.sources:
+                return draft
+    return retrieval.answer(context, asked, found)
+
+
+def _with_opening(draft: AnswerDraft, opening: AnswerDraft) -> AnswerDraft:
+    """Add the paragraphs that name the event, and the dates of the period that was counted from it."""
+    assert draft.range
+    dates, sources = format_period(draft.range), opening.sources
     if not draft.is_answer:
         text = join_paragraphs(f"I don't know: I found nothing on that, {dates}.", opening.text)
         return replace(draft, text=text, sources=sources, opening=opening)
@@ -223,9 +236,9 @@ def _describe_event(words: str | None, taken: EventMatch) -> str:
     span = taken.occasion.span
     whole = day_span(span.start) if span.days <= 1 else span
     when = format_period(TimeRange(whole.start, whole.end, ""))
-    line = (
-        f"“{words[0].upper()}{words[1:]}” is taken as {when}" if words else f"The {taken.which} that I know of: {when}"
-    )
+    line = f"The {taken.which} that I know of: {when}"
+    if words:
+        line = f"“{words[0].upper()}{words[1:]}” is taken as {when}"
     if not (words or taken.is_sure):
         line = f"Nothing says that it happened. The {taken.which} that speaks of it: {when}"
     elif taken.others:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import time, timedelta
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from stilltrue.context import Context
 from stilltrue.documents import CALENDAR_APP, ONGOING_EVENT_PREFIX
 from stilltrue.facts import outdated_chunks
 from stilltrue.ids import Id
-from stilltrue.results.search import Chunk, CitedSource, DuplicateChunk, SearchHit
+from stilltrue.results.search import Chunk, CitedSource, SearchHit, TimeRange
 from stilltrue.search.filters import SearchFilters
 from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chunks
@@ -93,27 +94,31 @@ def event_from_source(source: CitedSource, calendar: UserCalendar) -> EventMatch
     return EventMatch(EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", its)
 
 
+def _parse_order(phrase: str, looks_ahead: bool) -> tuple[str, bool]:
+    """Return which occurrence is meant, such as "latest", and whether the event is one that recurs."""
+    if not (order := _ORDER.search(phrase)):
+        return "next" if looks_ahead else "latest", False
+    which = (order["nth"] or "").lower().replace("first", "earliest") or ("next" if order["next"] else "latest")
+    is_adjective = re.search(r"(?i)(?:^|\b(?:the|my|our) )$", phrase[: order.start()])
+    return which, "time" in order[0].lower() or not is_adjective
+
+
+def _without_medium(words: str) -> str:
+    kept = " ".join(word for word in words.split() if generic_questions.MEDIUM_TERMS.isdisjoint(stemmed_terms(word)))
+    return kept if content_terms(kept) else words
+
+
 def find(context: Context, phrase: str, filters: SearchFilters, *, looks_ahead: bool = False) -> EventMatch | None:
-    order, calendar = _ORDER.search(phrase), context.calendar()
-    which = (order["nth"] or "").lower().replace("first", "earliest") if order else ""
-    which = which or ("next" if (order["next"] if order else looks_ahead) else "latest")
-    words, is_repeated = _ORDER.sub(" ", phrase), bool(order and "time" in order[0].lower())
-    is_repeated = is_repeated or bool(order and not re.search(r"(?i)(?:^|\b(?:the|my|our) )$", phrase[: order.start()]))
-    apps = generic_questions.app_name_pattern(words)
-    words = (
-        " ".join(word for word in words.split() if generic_questions.MEDIUM_TERMS.isdisjoint(stemmed_terms(word)))
-        if apps
-        else words
-    )
-    words = words if content_terms(words) else _ORDER.sub(" ", phrase)
+    which, is_repeated = _parse_order(phrase, looks_ahead)
+    words, calendar = _ORDER.sub(" ", phrase), context.calendar()
+    if apps := generic_questions.app_name_pattern(words):
+        words = _without_medium(words)
     # Only the scope applies here. The other filters restrict the answer, not the event.
     among, fitting, taken = SearchFilters(scope=filters.scope), dict[str, EventOccurrence](), None
     for search in range(_MAX_SEARCHES):
         found = context.searcher.search(words, _HITS, among)
-        fitting |= {
-            one.source.id: one
-            for one in _matching_occurrences(context, found, words, calendar, may_be_loose=not search)
-        }
+        occurrences = _matching_occurrences(context, found, words, calendar, may_be_loose=not search)
+        fitting |= {occurrence.source.id: occurrence for occurrence in occurrences}
         # "The last mail from the bank" is not the last visit to it.
         carried = [one for one in fitting.values() if apps and apps.search(one.source.app or "")]
         before, taken = taken, _select_occurrence(carried or list(fitting.values()), which, is_repeated, calendar)
@@ -131,56 +136,61 @@ def _matching_occurrences(
 ) -> list[EventOccurrence]:
     period = found.result.range
     wanted = event_terms(words.replace(period.phrase, " ") if period else words)
-    hits = [
-        hit
-        for hit in outdated_chunks.rerank_outdated_hits(context.database, context.settings, found.result).hits
-        if not hit.outdated
-    ]
+    reranked = outdated_chunks.rerank_outdated_hits(context.database, context.settings, found.result)
+    hits = [hit for hit in reranked.hits if not hit.outdated]
     quotes = [quote for hit in hits if wanted and (quote := _quote_naming_event(hit, wanted))]
     if not quotes and may_be_loose and len(wanted) > 1:
-        names = content_terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|^[A-Z]\w+", words))) & wanted
-        close = choose_quotes(found, candidate_quotes(found, hits[: answer_text.MAX_HITS_READ])) if names else []
-        quotes = [quote for quote in close if names <= _terms_with_metadata(quote.hit, quote.text)]
+        quotes = _quotes_with_names(found, hits, words, wanted)
         # "The Acme call" may be "the Acme meeting". Cooking for Dad is not calling him.
         if re.search(r"\b(?:I|we)\b", words, re.IGNORECASE):
             return [_occurrence_from_quote(quote, wanted, calendar)._replace(rank=_MENTION) for quote in quotes]
     # A series has thousands of days, and a question can mean only its first, or those around now or its period.
     moments = [-(2**62), *map(to_micros, (calendar.present, *((period.start, period.end) if period else ())))]
-    occasions = [
-        _occurrence_from_quote(quote, wanted, calendar)
-        for quote in [*quotes, *_recurring_quotes(context, quotes, moments)]
+    occurrences = [
+        *(
+            _occurrence_from_quote(quote, wanted, calendar)
+            for quote in quotes + _recurring_quotes(context, quotes, moments)
+        ),
+        *_dated_replies(context, quotes, calendar),
+        *(_occurrence_from_quote(quote, wanted, calendar) for quote in _copies_near(quotes, moments)),
     ]
-    with context.database.read() as tx:  # "Still on for the boat trip?" is dated by "Yes, at ten on Sunday".
+    return [occurrence for occurrence in occurrences if _starts_in(occurrence, period)]
+
+
+def _starts_in(occurrence: EventOccurrence, period: TimeRange | None) -> bool:
+    """Return whether the event starts in the period, if any. A later day of a long calendar event is no start."""
+    if occurrence.source.app == CALENDAR_APP and occurrence.source.text.startswith(ONGOING_EVENT_PREFIX):
+        return False
+    return not period or period.start.replace(tzinfo=None) <= occurrence.span.start < period.end.replace(tzinfo=None)
+
+
+def _quotes_with_names(found: DetailedSearchResult, hits: list[SearchHit], words: str, wanted: set[str]) -> list[Quote]:
+    """Return the relevant quotes that have the proper names in `words`, though not all the other words."""
+    names = content_terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|^[A-Z]\w+", words))) & wanted
+    close = choose_quotes(found, candidate_quotes(found, hits[: answer_text.MAX_HITS_READ])) if names else []
+    return [quote for quote in close if names <= _terms_with_metadata(quote.hit, quote.text)]
+
+
+def _dated_replies(context: Context, quotes: list[Quote], calendar: UserCalendar) -> list[EventOccurrence]:
+    """Date "Still on for the boat trip?" by its reply, "Yes, at ten on Sunday"."""
+    with context.database.read() as tx:
         asking = chunks.fetch(tx, [quote.hit.id.number for quote in quotes if quote.has_question])
-        replies = [
-            reply
-            for number in asking
-            for reply in chunks.fetch_with_neighbours(tx, number, 1).after
-            if not reply.outdated
-        ]
-    for reply in replies:
-        if find_mentioned_periods(reply.text, reply.time, calendar):
-            dated = _occurrence_from_chunk(reply, calendar)
-            occasions.append(dated._replace(rank=min(dated.rank, _ACCOUNT)))
-    for quote in quotes:  # A weekly entry is one hit, with its other weeks as copies.
-        for copy in _copies_near(quote.hit.copies, moments):
-            same = replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref)
-            if len(quote.hit.text) < 80:  # A longer copy need not have the same words.
-                occasions.append(_occurrence_from_quote(replace(quote, hit=same), wanted, calendar))
-    occasions = [
-        one
-        for one in occasions
-        if not (one.source.app == CALENDAR_APP and one.source.text.startswith(ONGOING_EVENT_PREFIX))
+        replies = [reply for number in asking for reply in chunks.fetch_with_neighbours(tx, number, 1).after]
+    dated = [
+        reply for reply in replies if not reply.outdated and find_mentioned_periods(reply.text, reply.time, calendar)
     ]
-    if period:
-        start, end = (moment.replace(tzinfo=None) for moment in (period.start, period.end))
-        return [one for one in occasions if start <= one.span.start < end]
-    return occasions
+    occurrences = (_occurrence_from_chunk(reply, calendar) for reply in dated)
+    return [occurrence._replace(rank=min(occurrence.rank, _ACCOUNT)) for occurrence in occurrences]
 
 
-def _copies_near(copies: list[DuplicateChunk], moments: list[int]) -> list[DuplicateChunk]:
-    places = [bisect(copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
-    return [copy for at, copy in enumerate(copies) if any(-_REPEATS <= at - place < _REPEATS for place in places)]
+def _copies_near(quotes: list[Quote], moments: list[int]) -> Iterator[Quote]:
+    """Yield the quotes' duplicates near the moments. A weekly entry is one hit, with its other weeks as copies."""
+    for quote in quotes:
+        places = [bisect(quote.hit.copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
+        for at, copy in enumerate(quote.hit.copies):
+            # A longer copy need not have the same words.
+            if len(quote.hit.text) < 80 and any(-_REPEATS <= at - place < _REPEATS for place in places):
+                yield replace(quote, hit=replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref))
 
 
 def _recurring_quotes(context: Context, quotes: list[Quote], moments: list[int]) -> list[Quote]:
@@ -210,24 +220,23 @@ def _quote_naming_event(hit: SearchHit, wanted: set[str]) -> Quote | None:
 
 
 def _occurrence_from_chunk(chunk: Chunk, calendar: UserCalendar) -> EventOccurrence:
-    return _occurrence_from_quote(
-        Quote(as_hit(chunk), 0, len(chunk.text), 1, 1), set(stemmed_terms(chunk.text)), calendar
-    )
+    quote = Quote(as_hit(chunk), 0, len(chunk.text), 1, 1)
+    return _occurrence_from_quote(quote, set(stemmed_terms(chunk.text)), calendar)
+
+
+def _own_span(chunk: Chunk, calendar: UserCalendar) -> LocalTimeSpan:
+    """Return the time of the chunk itself: an instant, a day, or the days of a long calendar event."""
+    written = chunk.time.replace(tzinfo=None)
+    span = day_span(written) if written.time() == time() else LocalTimeSpan(written, written)
+    until = _UNTIL.search(chunk.text.partition("\n")[0]) if chunk.app == CALENDAR_APP else None
+    last = find_period(until[1], calendar, certain=True) if until else None
+    return LocalTimeSpan(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span
 
 
 def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalendar) -> EventOccurrence:
     hit, text = quote.hit, quote.text
-    written = hit.time.replace(tzinfo=None)
-    span = day_span(written) if written.time() == time() else LocalTimeSpan(written, written)
-    is_entry = is_calendar_entry(hit)
-    if hit.app == CALENDAR_APP and (until := _UNTIL.search(hit.text.partition("\n")[0])):
-        last = find_period(until[1], calendar, certain=True)
-        span = LocalTimeSpan(span.start, max(span.end, last.period.end.replace(tzinfo=None))) if last else span
-    spoken = [
-        one.period
-        for one in find_mentioned_periods(text, hit.time, calendar)
-        if not is_entry and wanted & set(stemmed_terms(text[slice(*one.sentence)]))
-    ]
+    span, is_entry = _own_span(hit, calendar), is_calendar_entry(hit)
+    spoken = [] if is_entry else _periods_near_terms(quote, wanted, calendar)
     is_moved = bool(spoken) and not spoken[0].start <= hit.time < spoken[0].end
     if is_moved:
         span = LocalTimeSpan(spoken[0].start.replace(tzinfo=None), spoken[0].end.replace(tzinfo=None))
@@ -236,14 +245,19 @@ def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalenda
     if _ONLY_MEANT.search(about) and not _WAS_DONE.search(about):
         rank = _MENTION
     elif _only_mentions(about, wanted):
-        rank = (
-            _ACCOUNT if is_moved and span.days <= 1 and not re.search(r"(?i)cancel|n['’]t|\bnot\b", text) else _MENTION
-        )
+        is_denied = re.search(r"(?i)cancel|n['’]t|\bnot\b", text)
+        rank = _ACCOUNT if is_moved and span.days <= 1 and not is_denied else _MENTION
     elif is_entry or is_titled or (spoken and span.days <= 1) or not _TELLS.search(text):
         rank = _ENTRY
     else:
         rank = _ACCOUNT
     return EventOccurrence(answer_text.source_from_chunk(hit, text), span, rank + (is_entry and rank == _ENTRY))
+
+
+def _periods_near_terms(quote: Quote, wanted: set[str], calendar: UserCalendar) -> list[TimeRange]:
+    """Return the periods that a quote mentions in the same sentence as a wanted term."""
+    mentions = find_mentioned_periods(quote.text, quote.hit.time, calendar)
+    return [one.period for one in mentions if wanted & set(stemmed_terms(quote.text[slice(*one.sentence)]))]
 
 
 def _only_mentions(text: str, wanted: set[str]) -> bool:
@@ -262,12 +276,13 @@ def _select_occurrence(
     # Of something that is done again and again, any account counts.
     least = min(best, _ACCOUNT) if is_repeated else best
     is_latest = (which == "latest") == bool(in_time) and which in ("latest", "next")
-    dates = sorted({one.span.start.date() for one in fitting if one.rank >= least}, reverse=is_latest)
+    ranked = [occurrence for occurrence in fitting if occurrence.rank >= least]
+    by_date = {occurrence.span.start.date(): occurrence for occurrence in ranked}
+    dates = sorted(by_date, reverse=is_latest)
     if len(dates) < _NTH.get(which, 1):
         return None
-    day = dates[_NTH.get(which, 1) - 1]
-    same = [one for one in fitting if one.span.start.date() == day and one.rank >= least]
+    day = dates.pop(_NTH.get(which, 1) - 1)
+    same = [occurrence for occurrence in ranked if occurrence.span.start.date() == day]
     taken = max(same, key=lambda one: (one.rank, one.span.start == one.span.end, -one.source.time.timestamp()))
-    others = {one.span.start.date(): one for one in fitting if one.rank >= least}
-    ordered = [others[date] for date in dates if date != day]
-    return EventMatch(taken, ordered, which if in_time else "nearest", frozenset(one.source.id for one in same))
+    others = [by_date[date] for date in dates]
+    return EventMatch(taken, others, which if in_time else "nearest", frozenset(one.source.id for one in same))

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Literal
 
-from stilltrue.text.periods import UserCalendar, find_period
+from stilltrue.text.periods import PeriodMatch, UserCalendar, find_period
 from stilltrue.text.periods.spans import DAY, UNIT_LENGTHS, LocalTimeSpan, day_span
 from stilltrue.text.periods.tokens import CARDINALS
 
@@ -84,45 +85,16 @@ def parse(question: str, calendar: UserCalendar) -> RelativePeriod | None:
     if len(text) > _LONGEST_QUESTION:
         return None
     dated, is_past = find_period(text, calendar), bool(_PAST.search(text))
-
-    def made(match: re.Match[str], side: TimeRelation, events: tuple[str, ...], **how: Any) -> RelativePeriod | None:
-        # "The week before Christmas" and "since Monday" are periods by themselves.
-        is_dated = dated and dated.start <= match.end() - len(events[-1]) < dated.end
-        if side == "between":  # One end may be a date.
-            is_dated = all(find_period(event, calendar, certain=True) for event in events) or (
-                dated is not None and dated.start <= match.start() < dated.end
-            )
-        is_dated = is_dated and not re.match(r"(?i)the (?:first|second|third) (?!of\b)\w", events[-1])
-        if is_dated or (side != "of" and _NOT_OF_TIME.search(text[: match.start()])):
-            return None
-        if any(len(event.split()) > _LONGEST_EVENT for event in events):
-            return None
-        after = re.sub(r"^ and the \w+ (?:after|before)\b", "", text[match.end() :]).lstrip(", ")
-        rest = f"{text[: match.start()].rstrip()} {after}".strip().replace(" ?", "?")
-        return RelativePeriod(side, tuple(event.strip() for event in events), match[0].strip(), rest, **how)
-
+    build = partial(_build_period, calendar, dated)
     if is_past and (match := _BETWEEN.search(text)) and not re.search(r"(?:choose|decid\w+) between", text):
-        return made(match, "between", (match[1] or match[2], match[3]), is_sure=False)
+        return build(match, "between", (match[1] or match[2], match[3]), is_sure=False)
     at = 0
     while match := _COUNTED.search(text, at):
-        word, unit, at = match["side"].lower(), (match["unit"] or "").lower(), match.start("event")
-        if word in ("of", "that", "when") and not (unit and match["the"] and not match["count"]):
-            continue
-        if not unit and (word in ("up to", "following") or not (is_past or word == "since")):
-            continue
-        given = (match["count"] or "").lower()
-        count = _COUNTS.get(given) or int(given or 0) or ((7 if unit == "day" else 3) if match["plural"] else 1)
-        is_stretch = bool(match["the"]) or not given or "few" in given
-        is_sure = is_past and bool(unit or match["near"] or _TIME.match(match["event"]))
-        unit = unit or ("near" if match["near"] else "")
-        how = {"unit": unit or None, "count": count, "is_stretch": is_stretch, "is_sure": is_sure}
-        how["is_past"] = is_past or word == "since"
-        if word == "during" and _AT_THE_LAST.match(match[0]):
-            continue
-        if found := made(match, _SIDES[word], (match["event"],), **how):
-            return found
+        at, fields = match.start("event"), _counted_fields(match, is_past)
+        if fields and (period := build(match, _SIDES[match["side"].lower()], (match["event"],), **fields)):
+            return period
     if match := _TIME.search(text):
-        return made(match, "of", (match[0],), unit="day", is_inside=True)
+        return build(match, "of", (match[0],), unit="day", is_inside=True)
     if dated:
         return None
     if match := _THE_LAST.search(text) or _DID_LAST.search(text):
@@ -130,8 +102,56 @@ def parse(question: str, calendar: UserCalendar) -> RelativePeriod | None:
         is_own = bool(re.match(r"(?i)(?:I|we|my|our) ", event))
         return RelativePeriod("of", (event,), event, "when?", "day", is_sure=is_own, is_inside=True)
     if is_past and (match := _AT_THE_LAST.search(text)):
-        return made(match, "of", (match[1],), unit="day", is_sure=False, is_inside=True)
+        return build(match, "of", (match[1],), unit="day", is_sure=False, is_inside=True)
     return None
+
+
+def _is_counted_from_event(match: re.Match[str], is_past: bool) -> bool:
+    word, unit = match["side"].lower(), match["unit"]
+    if word in ("of", "that", "when"):
+        return bool(unit and match["the"] and not match["count"])
+    if word == "during" and _AT_THE_LAST.match(match[0]):
+        return False
+    return bool(unit) or (word not in ("up to", "following") and (is_past or word == "since"))
+
+
+def _counted_fields(match: re.Match[str], is_past: bool) -> dict[str, Any] | None:
+    """Return the `RelativePeriod` fields for a match such as "two days before", unless it is not about time."""
+    if not _is_counted_from_event(match, is_past):
+        return None
+    unit, count = (match["unit"] or "").lower(), (match["count"] or "").lower()
+    return {
+        "unit": unit or ("near" if match["near"] else None),
+        "count": _COUNTS.get(count) or int(count or 0) or ((7 if unit == "day" else 3) if match["plural"] else 1),
+        "is_stretch": bool(match["the"]) or not count or "few" in count,
+        "is_sure": is_past and bool(unit or match["near"] or _TIME.match(match["event"])),
+        "is_past": is_past or match["side"].lower() == "since",
+    }
+
+
+def _build_period(
+    calendar: UserCalendar,
+    dated: PeriodMatch | None,
+    match: re.Match[str],
+    side: TimeRelation,
+    events: tuple[str, ...],
+    **fields: Any,
+) -> RelativePeriod | None:
+    """Return `None` for a phrase that is a period by itself, such as "the week before Christmas", or is no period."""
+    text = match.string
+    if side == "between":  # One end may be a date.
+        is_dated = all(find_period(event, calendar, certain=True) for event in events)
+        is_dated = is_dated or (dated is not None and dated.start <= match.start() < dated.end)
+    else:
+        is_dated = dated is not None and dated.start <= match.end() - len(events[-1]) < dated.end
+    is_dated = is_dated and not re.match(r"(?i)the (?:first|second|third) (?!of\b)\w", events[-1])
+    if is_dated or (side != "of" and _NOT_OF_TIME.search(text[: match.start()])):
+        return None
+    if any(len(event.split()) > _LONGEST_EVENT for event in events):
+        return None
+    after = re.sub(r"^ and the \w+ (?:after|before)\b", "", text[match.end() :]).lstrip(", ")
+    rest = f"{text[: match.start()].rstrip()} {after}".strip().replace(" ?", "?")
+    return RelativePeriod(side, tuple(event.strip() for event in events), match[0].strip(), rest, **fields)
 
 
 def resolve_span(relative: RelativePeriod, events: list[LocalTimeSpan], calendar: UserCalendar) -> LocalTimeSpan:
@@ -144,36 +164,33 @@ def resolve_span(relative: RelativePeriod, events: list[LocalTimeSpan], calendar
         return LocalTimeSpan(day_span(event.start).start - 3 * DAY, _day_after(event) + 3 * DAY)
     if side == "of":
         return _enclosing_span(event, unit, calendar)
+    is_before = side == "before"
     if unit is None:
         tomorrow = day_span(calendar.local_now).end
-        return (
-            LocalTimeSpan(EARLIEST_TIME, event.start)
-            if side == "before"
-            else LocalTimeSpan(event.end, max(tomorrow, event.end))
-        )
-    is_before = side == "before"
+        start, end = (EARLIEST_TIME, event.start) if is_before else (event.end, max(tomorrow, event.end))
+        return LocalTimeSpan(start, end)
     if unit in ("near", "minute", "hour"):
         reach = UNIT_LENGTHS["day"] if unit == "near" else UNIT_LENGTHS[unit] * relative.count
-        return (
-            LocalTimeSpan(event.start - reach, event.start)
-            if is_before
-            else LocalTimeSpan(event.end, event.end + reach)
-        )
+        start, end = (event.start - reach, event.start) if is_before else (event.end, event.end + reach)
+        return LocalTimeSpan(start, end)
+    return _span_in_days(relative, unit, event, calendar)
+
+
+def _span_in_days(relative: RelativePeriod, unit: str, event: LocalTimeSpan, calendar: UserCalendar) -> LocalTimeSpan:
+    """Resolve a phrase that is counted from the edge of the event's day, such as "the evening after"."""
+    is_before = relative.side == "before"
     edge = day_span(event.start).start if is_before else _day_after(event)
     if unit in _HOURS:
-        # The evening after a morning meeting is of the same day.
+        # The evening after a morning meeting is on the same day.
         parts = [_part_of_day(day_span(event.start).start + DAY * shift, unit) for shift in (-2, -1, 0, 1)]
         is_timed = event.start == event.end
         earlier = [part for part in parts if part.start < (event.start if is_timed else edge)]
         later = [part for part in parts if part.start >= event.end] or [_part_of_day(edge, unit)]
         return LocalTimeSpan(earlier[-1].start, min(earlier[-1].end, event.start)) if is_before else later[0]
+    if unit == "weekend" and is_before:
+        return day_span(calendar.span_containing("weekend", edge - 2 * DAY).start, 2)
     if unit == "weekend":
-        saturday = (
-            calendar.span_containing("weekend", edge - 2 * DAY).start
-            if is_before
-            else edge + DAY * (5 - edge.weekday())
-        )
-        return day_span(saturday if is_before or saturday >= edge else saturday + 7 * DAY, 2)
+        return day_span(edge + DAY * ((5 - edge.weekday()) % 7), 2)
     reach = UNIT_LENGTHS[unit] * relative.count
     if relative.is_stretch:
         return LocalTimeSpan(edge - reach, edge) if is_before else LocalTimeSpan(edge, edge + reach)

@@ -9,6 +9,7 @@ from stilltrue.answer.extractive import format_answer, score
 from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.extractive.decide import MAX_SHOWN_CANDIDATES, AnswerDecision
 from stilltrue.answer.extractive.document_status import retired_status_at
+from stilltrue.answer.extractive.format_answer import UNSURE_MESSAGES
 from stilltrue.answer.extractive.question_kinds import QuestionKind, changeability_score, classify_question
 from stilltrue.answer.extractive.read_and_follow import ReaderQuery
 from stilltrue.answer.question import ContextualQuestion
@@ -21,8 +22,7 @@ from stilltrue.errors import LocalModelError
 from stilltrue.facts import outdated_chunks
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.models.reader.model import ExtractiveReader
-from stilltrue.results.answers import DownloadProgressEvent
-from stilltrue.results.progress import Progress
+from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk, CitedSource
 from stilltrue.search.filters import time_bounds
 from stilltrue.search.searcher import DetailedSearchResult
@@ -60,32 +60,56 @@ def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchRes
         return _as_unchecked(quoted, draft.notes) if hits or quoted.has_answer else quoted
 
     kind = classify_question(asked.text, besides=("two", "followup"))
-    # Given a follow-up with the question before it, a small model answers the wrong one.
-    wants_an_opinion = not (draft.findings.has_exact_answer or asked.after or kind in (*_WANTS_A_PASSAGE, "advice"))
-    second_opinion = asked.second_opinion if wants_an_opinion else None
-    decision = score.score_and_decide(context, reader, replace(inquiry, hits=hits), kind, second_opinion)
+    draft.decision = decision = _decide(context, asked, found, draft, reader, replace(inquiry, hits=hits), kind)
     if has_facts:  # Following finds chunks that the search did not.
         statements |= _fact_stating_chunks(context, [one.chunk for one in decision.candidates if one.score is None])
-    if relevance.asks_for_unknown_identifier(found) or (kind == "advice" and decision.certainty != "sure"):
-        decision = replace(decision, certainty="unknown", ranked=[])
-    draft.decision = decision
     if draft.findings.has_exact_answer:
         return _answer_from_facts(context, asked, found, draft, decision, statements)
-    is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
-    if (kind in _WANTS_A_PASSAGE and is_plain) or (asked.within and decision.certainty != "sure"):
-        quoted = _answer_from_passage(context, asked, passage_answers.answer(context, asked, found), decision, kind)
-        if not (quoted.has_answer or quoted.related):
-            quoted.related = _related_sources(context, decision, statements)
-        # A long question asks for details, so a passage that has only some of its words is left to the reader.
-        is_left = not asked.within and relevance.asks_for_details(found)
-        is_read = decision.certainty == "sure" and (quoted.has_answer or kind != "passage")
-        if quoted.certainty == "sure" or not (is_left or is_read):
-            return quoted
+    if passage_draft := _whole_passage_answer(context, asked, found, decision, kind, statements):
+        return passage_draft
     if decision.certainty == "unknown":
         return _unknown_answer(context, asked, found, draft, decision, statements)
     # A yes-or-no question is answered by the passage, not by a value.
     decision = replace(decision, values=[]) if kind == "yesno" else decision
     return _answer_from_decision(context, asked, found, draft, decision, statements if has_facts else None)
+
+
+def _decide(
+    context: Context,
+    asked: ContextualQuestion,
+    found: DetailedSearchResult,
+    draft: AnswerDraft,
+    reader: ExtractiveReader,
+    inquiry: ReaderQuery,
+    kind: QuestionKind,
+) -> AnswerDecision:
+    # Given a follow-up with the question before it, a small model answers the wrong one.
+    wants_opinion = not (draft.findings.has_exact_answer or asked.after or kind in (*_WANTS_A_PASSAGE, "advice"))
+    decision = score.score_and_decide(context, reader, inquiry, kind, asked.second_opinion if wants_opinion else None)
+    if relevance.asks_for_unknown_identifier(found) or (kind == "advice" and decision.certainty != "sure"):
+        return replace(decision, certainty="unknown", ranked=[])
+    return decision
+
+
+def _whole_passage_answer(
+    context: Context,
+    asked: ContextualQuestion,
+    found: DetailedSearchResult,
+    decision: AnswerDecision,
+    kind: QuestionKind,
+    statements: FactStatingChunks,
+) -> AnswerDraft | None:
+    """Answer with whole passages, or return `None` if the reader's decision is the better answer."""
+    is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
+    if not ((kind in _WANTS_A_PASSAGE and is_plain) or (asked.within and decision.certainty != "sure")):
+        return None
+    quoted = _answer_from_passage(context, asked, passage_answers.answer(context, asked, found), decision, kind)
+    if not (quoted.has_answer or quoted.related):
+        quoted.related = _related_sources(context, decision, statements)
+    # A long question asks for details, so a passage that has only some of its words is left to the reader.
+    wants_details = not asked.within and relevance.asks_for_details(found)
+    is_read = decision.certainty == "sure" and (quoted.has_answer or kind != "passage")
+    return quoted if quoted.certainty == "sure" or not (wants_details or is_read) else None
 
 
 def _build_reader_query(
@@ -108,18 +132,13 @@ def _load_reader(
     context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> ExtractiveReader | None:
     """Return the reader, or `None` if it is unusable. Without vectors no change can be found, so nothing is read."""
-
-    def report(step: Progress) -> None:
-        if asked.on_event:
-            asked.on_event(DownloadProgressEvent(step.done, step.total))
-
     if found.scene is None:
         return None
     if context.settings.get("answer.reader") == "off":
         draft.notes.append("The setting answer.reader is `off`.")
         return None
     try:
-        reader = context.reader.get(report)
+        reader = context.reader.get(asked.report_download)
     except LocalModelError as error:
         draft.notes.append(str(error))
         return None
@@ -133,7 +152,7 @@ def _pinned_chunks(
     context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> list[Chunk]:
     """Return the chunks that must be read: those of the facts asked for, or those that the last answer cited."""
-    names = [given.fact.chunk for given in draft.findings.given] if draft.findings.has_exact_answer else []
+    names = [fact.chunk for fact in draft.findings.facts] if draft.findings.has_exact_answer else []
     names += [source.id for source in asked.cited if asked.after and source.id.kind == "chunk"]
     numbers = [name.number for name in names]
     allowed = [number for number in numbers if found.scene and found.scene.allowed[number : number + 1].any()]
@@ -149,7 +168,7 @@ def _fact_stating_chunks(context: Context, among: Sequence[Chunk]) -> FactStatin
 def _as_unchecked(draft: AnswerDraft, notes: list[str]) -> AnswerDraft:
     draft = replace(draft, notes=list(dict.fromkeys([*draft.notes, *notes])), is_checked=False)
     is_one_fact = draft.findings.has_exact_answer and not any(source.id.kind == "chunk" for source in draft.sources)
-    return draft if is_one_fact else draft.as_unsure(format_answer.unsure_line("unchecked"))
+    return draft if is_one_fact else draft.as_unsure(UNSURE_MESSAGES["unchecked"])
 
 
 def _answer_from_decision(
@@ -177,11 +196,9 @@ def _answer_from_decision(
             is_doubted = decision.doubt and (quotes or not findings.is_exact)
             findings.is_exact = True
             draft = fact_answers.answer(context, asked, found, draft, quotes)
-            return (
-                draft.as_unsure(format_answer.unsure_line(decision.doubt)) if decision.doubt and is_doubted else draft
-            )
+            return draft.as_unsure(UNSURE_MESSAGES[decision.doubt]) if decision.doubt and is_doubted else draft
     body, sources = answer_text.format_body(draft.findings, quotes)
-    draft.facts += [given.fact for given in (*draft.findings.given, *draft.findings.reminders)]
+    draft.facts += draft.findings.facts_and_reminders
     return format_answer.format_decision(draft, decision, body, sources)
 
 
@@ -194,20 +211,25 @@ def _answer_from_facts(
     statements: FactStatingChunks,
 ) -> AnswerDraft:
     """Answer from facts. A newer or more relevant passage never replaces a fact, but makes the answer unsure."""
-    given = [one.fact for one in draft.findings.given]
-    passages = [one for one in decision.candidates if one.chunk.id not in statements]
-    passages = [one for one in passages if not any(is_same_value(one.value, fact.value or fact.text) for fact in given)]
-    newest = max(fact.confirmed for fact in given)
-    later = [one for one in passages if one.states >= score.PLAUSIBLE_THRESHOLD and one.chunk.time > newest]
-    misses = all(one.states < _BESIDE_THE_POINT for one in decision.candidates if one.chunk.id in statements)
-    better = [one for one in decision.shown if one in passages and misses and decision.certainty == "sure"]
-    rivals = (
-        [] if FactQuestion(asked.text, None).is_past and not better else list(dict.fromkeys([*later[::-1], *better]))
-    )
+    later, better = _rival_passages(draft.findings.facts, decision, statements)
+    is_past = FactQuestion(asked.text, None).is_past
+    rivals = [] if is_past and not better else list(dict.fromkeys([*later[::-1], *better]))
     quotes = [format_answer.candidate_quote(one, decision) for one in rivals[: MAX_SHOWN_CANDIDATES - 1]]
     quotes = attach_facts(context, asked, found, quotes, quotes, draft) if quotes else []
     draft = fact_answers.answer(context, asked, found, draft, quotes)
-    return draft.as_unsure(format_answer.unsure_line("changed" if later else "several")) if quotes else draft
+    return draft.as_unsure(UNSURE_MESSAGES["changed" if later else "several"]) if quotes else draft
+
+
+def _rival_passages(
+    selected: list[Fact], decision: AnswerDecision, statements: FactStatingChunks
+) -> tuple[list[AnswerCandidate], list[AnswerCandidate]]:
+    """Return the passages with another value that are newer than the facts, and those that answer better."""
+    passages = [one for one in decision.candidates if one.chunk.id not in statements]
+    passages = [one for one in passages if not any(is_same_value(one.value, f.value or f.text) for f in selected)]
+    newest = max(fact.confirmed for fact in selected)
+    later = [one for one in passages if one.states >= score.PLAUSIBLE_THRESHOLD and one.chunk.time > newest]
+    facts_miss = all(one.states < _BESIDE_THE_POINT for one in decision.candidates if one.chunk.id in statements)
+    return later, [one for one in decision.shown if one in passages and facts_miss and decision.certainty == "sure"]
 
 
 def _answer_from_passage(
@@ -223,13 +245,13 @@ def _answer_from_passage(
         source = answer_text.source_from_quotes([format_answer.candidate_quote(later[-1], decision)])
         draft = replace(draft, text=join_paragraphs(draft.text, answer_text.format_quote(source)))
         draft.sources, draft.found = unique_sources(*draft.sources, source), [(source.id, True), *draft.found]
-        return draft.as_unsure(format_answer.unsure_line("changed"))
+        return draft.as_unsure(UNSURE_MESSAGES["changed"])
     quoted = [(one, one.text.find(one.quote[:20])) for one in draft.sources if one.id.kind == "chunk"]
     with context.database.read() as tx:
         is_marked = any(retired_status_at(tx, source, max(position, 0), asked.text) for source, position in quoted)
     if is_marked:
-        return draft.as_unsure(format_answer.unsure_line("marked"))
-    return draft if kind in _WANTS_A_PASSAGE else draft.as_unsure(format_answer.unsure_line("weak"))
+        return draft.as_unsure(UNSURE_MESSAGES["marked"])
+    return draft if kind in _WANTS_A_PASSAGE else draft.as_unsure(UNSURE_MESSAGES["weak"])
 
 
 def _may_change(candidate: AnswerCandidate, cited: set[str]) -> bool:
@@ -246,17 +268,13 @@ def _unknown_answer(
     statements: FactStatingChunks,
 ) -> AnswerDraft:
     if draft.findings.given:  # A note that has every word of the question.
-        return fact_answers.answer(context, asked, found, draft).as_unsure(format_answer.unsure_line("weak"))
+        return fact_answers.answer(context, asked, found, draft).as_unsure(UNSURE_MESSAGES["weak"])
     related = _related_sources(context, decision, statements)
-    return replace(
-        answer_text.unknown_answer(draft),
-        related=related,
-        found=follow_up_results([], [source.id for source in related]),
-    )
+    results = follow_up_results([], [source.id for source in related])
+    return replace(answer_text.unknown_answer(draft), related=related, found=results)
 
 
 def _related_sources(context: Context, decision: AnswerDecision, statements: FactStatingChunks) -> list[CitedSource]:
     """Return related passages, except facts' sentences, which would be shown without their standing."""
-    return passage_answers.flag_retired_values(
-        context, [one for one in format_answer.related_sources(decision) if one.id not in statements]
-    )
+    related = [source for source in format_answer.related_sources(decision) if source.id not in statements]
+    return passage_answers.flag_retired_values(context, related)

@@ -20,19 +20,11 @@ _MIN_COVER = 0.7
 def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", "perhaps theirs"] | None:
     """Return `None` unless another person wrote the passage and speaks there about themselves."""
     author, text, asked = candidate.chunk.author, candidate.passage.text, split_words(question)
-    if (
-        not author
-        or candidate.is_users
-        or author == "assistant"
-        or not content_terms(author).isdisjoint(content_terms(question))
-    ):
+    if not author or candidate.is_users or author == "assistant" or content_terms(author) & content_terms(question):
         return None
+    position = candidate.best_span.start
     said = split_words(
-        next(
-            text[start:end]
-            for start, end in sentence_spans(text)
-            if candidate.best_span.start < end or end == len(text)
-        )
+        next(text[start:end] for start, end in sentence_spans(text) if position < end or end == len(text))
     )
     if _terms_after("my", said) & content_terms(question) or _terms_after("i", said) & _terms_after("i", asked):
         return "theirs"

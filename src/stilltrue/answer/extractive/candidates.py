@@ -87,6 +87,11 @@ class AnswerCandidate:
         return self.speaker or self.span_text(self.best_span)
 
     @property
+    def is_asserted(self) -> bool:
+        """Whether the reader takes the value as stated, and not as a wish, a plan or a question."""
+        return self.best_span.roles["unasserted"] < 0.5
+
+    @property
     def has_ended(self) -> bool:
         return self.best_span.roles["ended"] > 0.5 and not self.speaker
 
@@ -162,9 +167,8 @@ class CandidateBuilder:
             cover = self._found.query_coverage(f"{about} {passage.context} {passage.text}")
             made.append(AnswerCandidate(chunk, start, passage, cover, is_users))
         if len(made) > 1:
-            kinds, old = (
-                (value_kind_flags(f"is {like.value}"), content_terms(like.passage.text)) if like else (0, set())
-            )
+            kinds = value_kind_flags(f"is {like.value}") if like else 0
+            old = content_terms(like.passage.text) if like else set()
             made.sort(key=lambda one: -_passage_priority(one, kinds, old))
         return made
 

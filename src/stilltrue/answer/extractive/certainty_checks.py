@@ -91,9 +91,8 @@ def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, inqu
     with database.read() as tx:
         waiting = np.array(vectors.last_queued_ids(tx, _MAX_WAITING), np.int64)
     waiting = waiting[waiting < len(scene.allowed)]
-    return bool(
-        (scene.allowed[waiting] & (scene.catalog.columns["time"][waiting] > to_micros(chosen.chunk.time))).any()
-    )
+    is_later = scene.catalog.columns["time"][waiting] > to_micros(chosen.chunk.time)
+    return bool((scene.allowed[waiting] & is_later).any())
 
 
 def _with_its_unit(chosen: AnswerCandidate, question: str) -> str:

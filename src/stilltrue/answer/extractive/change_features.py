@@ -19,15 +19,9 @@ from stilltrue.search.successor_chunks import SearchState, unit_vectors
 from stilltrue.search.vector_search import VectorScan
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.vectors import FloatArray
+from stilltrue.text import value_kinds
 from stilltrue.text.terms import content_terms
-from stilltrue.text.value_kinds import (
-    NUMERIC_KINDS,
-    ValueKind,
-    find_values,
-    magnitude_similarity,
-    value_kind_flags,
-    value_words,
-)
+from stilltrue.text.value_kinds import NUMERIC_KINDS, ValueKind, value_kind_flags, value_words
 
 DEFAULT_FEATURES = dict.fromkeys(
     (
@@ -64,9 +58,8 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
     @cache
     def rarity(term: str) -> float:
         """Return from 0 for a term that is everywhere, to 1 for a term that only two chunks have."""
-        return bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word")).rarity / math.log1p(
-            scene.catalog.count / 2
-        )
+        matches = bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word"))
+        return matches.rarity / math.log1p(scene.catalog.count / 2)
 
     for later, anchor in pairs:
         if numbers[later] not in vectors or numbers[anchor] not in vectors:
@@ -99,8 +92,10 @@ def _rival_anchors(tx: Transaction, scene: SearchState, vector: FloatArray, late
 
 def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str, float]:
     old, new = (value_kind_flags(f"is {one.value}") for one in (anchor, later))
-    beside = [value for value, kind in find_values(_without_value(anchor)).items() if kind & new & ~ValueKind.NAME]
-    likeness = magnitude_similarity(anchor.value, later.value)
+    others = value_kinds.find_values(_without_value(anchor))
+    beside = [value for value, kind in others.items() if kind & new & ~ValueKind.NAME]
+    likeness = value_kinds.magnitude_similarity(anchor.value, later.value)
+    fits = (value_kinds.magnitude_similarity(value, later.value) - likeness for value in beside)
     old_words = value_words(anchor.value)
     telling_words = {word for word in old_words if word[0].isdigit()} or old_words
     return {
@@ -109,7 +104,7 @@ def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str
         "size_likeness": likeness,
         # The anchor may state a deposit beside the rent, and the change may be of that.
         "has_value_beside": bool(beside),
-        "fits_value_beside": max((magnitude_similarity(value, later.value) - likeness for value in beside), default=0),
+        "fits_value_beside": max(fits, default=0),
         "names_old_value": len(telling_words & value_words(_without_value(later))) / (len(telling_words) or 1),
     }
 

@@ -44,6 +44,7 @@ UnsureReason = Literal[
     "waiting",
 ]
 RankedCandidates = list[tuple[float, AnswerCandidate]]
+_ListItem = tuple[AnswerCandidate, AnswerSpan]
 
 
 @dataclass(frozen=True)
@@ -102,36 +103,33 @@ def current_value(
 def apply_thresholds(
     candidates: Sequence[AnswerCandidate], ranked: RankedCandidates, right: float, unanswerable: float
 ) -> AnswerDecision:
-    chosen = ranked[0][1]
+    weight, chosen = ranked[0]
+    unknown = AnswerDecision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
     if (unanswerable >= UNKNOWN_THRESHOLD and right < SURE_THRESHOLD) or unanswerable >= max(_PERHAPS_UNKNOWN, right):
-        return AnswerDecision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
-    missed = [
-        one
-        for one in candidates
-        if one.time_order > chosen.time_order
-        and not _have_same_value(one, chosen)
-        and one.best_span.roles["unasserted"] < 0.5
-        if one.succession >= _SUCCESSION and one.states >= _NOT_RULED_OUT
-    ]
-    if (
-        right >= SURE_THRESHOLD
-        and ranked[0][0] >= ASSERTED_THRESHOLD
-        and not (missed or chosen.has_ended or chosen.status)
-    ):
-        earlier = [
-            one
-            for one in value_history(candidates)
-            if one.time_order < chosen.time_order and not _have_same_value(one, chosen)
-        ]
-        return AnswerDecision(
-            "sure", [chosen], [chosen.value], earlier[::-1][:MAX_EARLIER_VALUES], None, {}, ranked, right, unanswerable
-        )
-    others = [one for weight, one in ranked[1:] if max(weight, one.states / 4) >= MIN_PROBABILITY_TO_SHOW]
+        return unknown
+    missed = [one for one in candidates if _may_be_missed_change(one, chosen)]
+    if right >= SURE_THRESHOLD and weight >= ASSERTED_THRESHOLD and not (missed or chosen.has_ended or chosen.status):
+        before = [one for one in value_history(candidates) if one.time_order < chosen.time_order]
+        earlier = [one for one in reversed(before) if not _have_same_value(one, chosen)][:MAX_EARLIER_VALUES]
+        return replace(unknown, certainty="sure", shown=[chosen], values=[chosen.value], earlier=earlier)
+    others = [one for share, one in ranked[1:] if max(share, one.states / 4) >= MIN_PROBABILITY_TO_SHOW]
     shown = list(dict.fromkeys([chosen, *missed[-1:], *others]))[:MAX_SHOWN_CANDIDATES]
+    return replace(unknown, certainty="unsure", shown=shown, doubt=_unsure_reason(shown))
+
+
+def _may_be_missed_change(candidate: AnswerCandidate, chosen: AnswerCandidate) -> bool:
+    is_later_value = candidate.time_order > chosen.time_order and not _have_same_value(candidate, chosen)
+    is_likely = candidate.succession >= _SUCCESSION and candidate.states >= _NOT_RULED_OUT
+    return is_later_value and is_likely and candidate.is_asserted
+
+
+def _unsure_reason(shown: list[AnswerCandidate]) -> UnsureReason:
+    if shown[0].status:
+        return "marked"
+    if shown[0].has_ended:
+        return "ended"
     is_followed = any(one.anchor and one.anchor in shown and one.chunk.time > one.anchor.chunk.time for one in shown)
-    doubt: UnsureReason = "weak" if len(shown) == 1 else "changed" if is_followed else "several"
-    doubt = "marked" if chosen.status else "ended" if chosen.has_ended else doubt
-    return AnswerDecision("unsure", shown, [], [], doubt, {}, ranked, right, unanswerable)
+    return "weak" if len(shown) == 1 else "changed" if is_followed else "several"
 
 
 def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
@@ -156,11 +154,8 @@ def past_value(
     chosen = values[0] if which == "first" else values[-2]
     if chosen.states >= _IN_DOUBT[1] and not chosen.has_ended and (which == "first" or not _any_in_doubt(candidates)):
         return AnswerDecision("sure", [chosen], [chosen.value])
-    return AnswerDecision(
-        "unsure",
-        _newest_first(values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]),
-        doubt="several",
-    )
+    shown = values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]
+    return AnswerDecision("unsure", _newest_first(shown), doubt="several")
 
 
 def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> AnswerDecision:
@@ -192,33 +187,43 @@ def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is
     """
     if now.certainty == "unknown":
         return now
-    held: list[tuple[AnswerCandidate, AnswerSpan]] = []
-    asserted = [one for one in sorted(candidates, key=lambda one: one.time_order) if one.states >= ASSERTED_THRESHOLD]
-    endings = []
-    for candidate in asserted:
-        for span in sorted(candidate.spans, key=lambda span: span.start):
-            others = [item for item in held if not is_same_value(item[0].span_text(item[1]), candidate.span_text(span))]
-            if span.roles["ended"] > 0.5:
-                endings.append((candidate, len(others) < len(held)))
-                held = others
-            elif span.roles["unasserted"] < 0.5 and len(others) == len(held):
-                held.append((candidate, span))
-    spans = {one: [span for other, span in held if other is one] for one, _ in held}
-    values = [one.span_text(span) for one, span in held]
-    shown = sorted({*spans, *(one for one, _ in endings)}, key=lambda one: one.time_order)
-    is_clear = all(found for _, found in endings) and not any(one.status for one in spans)
-    is_clear &= all(len(one.best_reading.spans) < MAX_SPANS for one in spans)
-    # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
-    is_clear &= len({is_in_unchecked_todo(one.chunk.text, one.start + span.start) for one, span in held}) == 1
-    if is_all_read and len(held) > 1 and is_clear and not _any_in_doubt(candidates):
-        return AnswerDecision("sure", shown, values, spans=spans)
+    items, endings = _replay_list(candidates)
+    spans = {one: [span for other, span in items if other is one] for one, _ in items}
+    is_clear = all(was_listed for _, was_listed in endings) and _are_items_clear(items)
+    if is_all_read and len(items) > 1 and is_clear and not _any_in_doubt(candidates):
+        shown = sorted({*spans, *(one for one, _ in endings)}, key=lambda one: one.time_order)
+        return AnswerDecision("sure", shown, [one.span_text(span) for one, span in items], spans=spans)
     likeliest = sorted(candidates, key=lambda one: (one not in spans, -one.states))[:MAX_SHOWN_CANDIDATES]
     shown = [one for one in likeliest if one.states >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
     # Name only the items that the shown quotations contain.
-    values = [one.span_text(span) for one, span in held if one in shown]
-    return AnswerDecision(
-        "unsure", _newest_first(shown), values, doubt="incomplete", spans={one: one.spans for one in shown}
-    )
+    values, spans = [one.span_text(span) for one, span in items if one in shown], {one: one.spans for one in shown}
+    return AnswerDecision("unsure", _newest_first(shown), values, doubt="incomplete", spans=spans)
+
+
+def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem], list[tuple[AnswerCandidate, bool]]]:
+    """Return the items left after all additions and removals, and each removal with whether its item was listed."""
+    items: list[_ListItem] = []
+    endings = []
+    for candidate in sorted(
+        (one for one in candidates if one.states >= ASSERTED_THRESHOLD), key=lambda one: one.time_order
+    ):
+        for span in sorted(candidate.spans, key=lambda span: span.start):
+            others = [
+                item for item in items if not is_same_value(item[0].span_text(item[1]), candidate.span_text(span))
+            ]
+            if span.roles["ended"] > 0.5:
+                endings.append((candidate, len(others) < len(items)))
+                items = others
+            elif span.roles["unasserted"] < 0.5 and len(others) == len(items):
+                items.append((candidate, span))
+    return items, endings
+
+
+def _are_items_clear(items: list[_ListItem]) -> bool:
+    if any(one.status or len(one.best_reading.spans) >= MAX_SPANS for one, _ in items):
+        return False
+    # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
+    return len({is_in_unchecked_todo(one.chunk.text, one.start + span.start) for one, span in items}) == 1
 
 
 def _any_in_doubt(candidates: Sequence[AnswerCandidate]) -> bool:

@@ -37,7 +37,9 @@ def is_in_period(candidate: AnswerCandidate, period: TimeRange, calendar: UserCa
 
 def with_absolute_date(value: str, candidate: AnswerCandidate, calendar: UserCalendar) -> str:
     """Add the date to a relative value such as "yesterday", which meant another day when it was written."""
-    for spoken in _mentioned_periods(candidate, calendar) if RELATIVE_DATE_PATTERN.search(value) else ():
+    if not RELATIVE_DATE_PATTERN.search(value):
+        return value
+    for spoken in _mentioned_periods(candidate, calendar):
         if spoken.period.phrase.lower() in value.lower() or value.lower() in spoken.period.phrase.lower():
             return f"{value} ({format_period(spoken.period)})"
     return value

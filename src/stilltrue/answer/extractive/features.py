@@ -64,6 +64,8 @@ def confidence_features(
     """Return features for the probabilities that the first of `ranked` is right, and that nothing answers."""
     weight, chosen = ranked[0]
     rivals = [one for one in candidates if not is_same_value(one.value, chosen.value)]
+    later = [one for one in rivals if one.time_order > chosen.time_order]
+    earlier = [one for one in rivals if one.time_order < chosen.time_order]
     return {
         **_question_features(question, found),
         "weight": _logit(weight),
@@ -74,11 +76,11 @@ def confidence_features(
         "best_alone": _logit(max(one.answers_alone for one in candidates)),
         "best_cosine": max(one.cosine for one in candidates),
         "best_cover": max(one.cover for one in candidates),
-        "later_rival": _logit(max((one.states for one in rivals if one.time_order > chosen.time_order), default=0)),
-        "earlier_rival": max((one.states for one in rivals if one.time_order < chosen.time_order), default=0),
-        "later_succession": max((one.succession for one in rivals if one.time_order > chosen.time_order), default=0),
-        **_later_rival_features([one for one in rivals if one.time_order > chosen.time_order]),
-        **_earlier_rival_features(chosen, [one for one in rivals if one.time_order < chosen.time_order]),
+        "later_rival": _logit(max((one.states for one in later), default=0)),
+        "earlier_rival": max((one.states for one in earlier), default=0),
+        "later_succession": max((one.succession for one in later), default=0),
+        **_later_rival_features(later),
+        **_earlier_rival_features(chosen, earlier),
         "is_by_the_named": bool(chosen.passage.writer),
         "is_sequel": chosen.sequel is not None,
         "succession": chosen.succession,
@@ -107,19 +109,16 @@ def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCan
 
 def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
     """Return the strongest sign of each kind that the value has changed, although no single passage was convincing."""
-    links = [one.link for one in later if one.link and one.best_span.roles["unasserted"] < 0.5]
+    links = [one.link for one in later if one.link and one.is_asserted]
+    names = "value_likeness", "size_likeness", "names_old_value", "shared_rarity"
+    wordings = (change_wording_logit(split_words(one.passage.text)) for one in later)
     return {
-        "later_worded_as_change": max(
-            (change_wording_logit(split_words(one.passage.text)) for one in later), default=_UNREAD
-        ),
+        "later_worded_as_change": max(wordings, default=_UNREAD),
         "later_asserted_evidence": max(
-            (one.best_reading.evidence for one in later if one.best_span.roles["unasserted"] < 0.5), default=_UNREAD
+            (one.best_reading.evidence for one in later if one.is_asserted), default=_UNREAD
         ),
         "later_evidence": max((one.best_reading.evidence for one in later), default=_UNREAD),
-        **{
-            f"later_{name}": max((link[name] for link in links), default=0)
-            for name in ("value_likeness", "size_likeness", "names_old_value", "shared_rarity")
-        },
+        **{f"later_{name}": max((link[name] for link in links), default=0) for name in names},
     }
 
 
@@ -189,25 +188,21 @@ def _comparison_features(candidate: AnswerCandidate, candidates: Sequence[Answer
     others = [one for one in candidates if one is not candidate]
     agreeing = [one.best_reading.evidence for one in others if is_same_value(one.value, candidate.value)]
     sequels = [one.sequel.evidence for one in others if one.sequel]
-    own = value_words(candidate.value)
+    own, later = value_words(candidate.value), [one for one in others if one.time_order > candidate.time_order]
     return {
         "is_anchor": any(one.anchor is candidate for one in others),
         "agreement": max(agreeing, default=_UNREAD),
         "below_best_cover": max(one.cover for one in candidates) - candidate.cover,
         "below_best_cosine": max(one.cosine for one in candidates) - candidate.cosine,
         "best_other_sequel": max(sequels, default=_UNREAD),
-        "is_named_later": any(
-            one.time_order > candidate.time_order and own <= value_words(one.passage.text) for one in others
-        ),
+        "is_named_later": any(own <= value_words(one.passage.text) for one in later),
     }
 
 
 def _lacks_wanted_form(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
     """Return whether the question asks when or how many, but the value is neither a time nor a number."""
-    has_form = compute_chunk_flags(candidate.value) & (ChunkFlag.TIME | ChunkFlag.NUMBER) or value_kind_flags(
-        candidate.value.lower()
-    )
-    return bool(found.query.wants and not has_form)
+    is_time_or_number = compute_chunk_flags(candidate.value) & (ChunkFlag.TIME | ChunkFlag.NUMBER)
+    return bool(found.query.wants and not (is_time_or_number or value_kind_flags(candidate.value.lower())))
 
 
 def _evidence(reading: ReaderPrediction | None) -> float:

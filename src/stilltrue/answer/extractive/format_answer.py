@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources, unsure_message
 from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.extractive.decide import MAX_SHOWN_CANDIDATES, AnswerDecision, UnsureReason
 from stilltrue.answer.quotes import answer_text
@@ -32,7 +32,7 @@ _RELATED_COVER, _RELATED_COSINE = 0.2, 0.3
 
 
 def unsure_line(doubt: UnsureReason) -> str:
-    return answer_text.unsure_message(UNSURE_MESSAGES[doubt])
+    return unsure_message(UNSURE_MESSAGES[doubt])
 
 
 def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, question: str = "") -> Quote:
@@ -46,9 +46,8 @@ def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, questi
         standing = f"In {candidate.chunk.scope}"
     if candidate.due:
         standing = f"From {format_day(candidate.due)}"
-    return Quote(
-        as_hit(candidate.chunk), start, end, candidate.cover, candidate.cover, cosine, standing, bool(candidate.status)
-    )
+    hit, cover = as_hit(candidate.chunk), candidate.cover
+    return Quote(hit, start, end, cover, cover, cosine, standing, bool(candidate.status))
 
 
 def format_value(decision: AnswerDecision) -> str:
@@ -90,6 +89,5 @@ def related_sources(decision: AnswerDecision) -> list[CitedSource]:
 
 
 def _source_of(candidate: AnswerCandidate) -> CitedSource:
-    return answer_text.source_from_chunk(
-        candidate.chunk, Quote(as_hit(candidate.chunk), *candidate.quote_range(), 0, 0).text
-    )
+    quote = Quote(as_hit(candidate.chunk), *candidate.quote_range(), 0, 0)
+    return answer_text.source_from_chunk(candidate.chunk, quote.text)

@@ -18,14 +18,11 @@ def prepend_known_successors(
     tx: Transaction, scene: SearchState, anchor: AnswerCandidate, successors: list[SuccessorChunk]
 ) -> list[SuccessorChunk]:
     """Put the chunks that are known to change the anchor's value before the other successors."""
-    known = {
-        one.new: one.probability for one in _changes_to_value(tx, anchor) if scene.allowed[one.new : one.new + 1].any()
-    }
-    own = {one.chunk.id: one for one in successors}
-    listed = [
-        own.pop(chunk.id, SuccessorChunk(chunk, anchor.chunk, known[n] / 4))
-        for n, chunk in chunks.fetch(tx, [*known]).items()
-    ]
+    changes = _changes_to_value(tx, anchor)
+    known = {change.new: change.probability for change in changes if scene.allowed[change.new : change.new + 1].any()}
+    own = {successor.chunk.id: successor for successor in successors}
+    rows = chunks.fetch(tx, [*known])
+    listed = [own.pop(chunk.id, SuccessorChunk(chunk, anchor.chunk, known[n] / 4)) for n, chunk in rows.items()]
     return [*listed, *own.values()]
 
 

@@ -10,9 +10,8 @@ _CONTEXT_REPLY = 110
 
 def is_reply(text: str, previous: str, seconds_after: float) -> bool:
     """Return whether a message needs the previous message of its thread to be understood."""
-    return 0 <= seconds_after <= MAX_REPLY_DELAY_SECONDS and (
-        len(text) <= MAX_SHORT_REPLY_CHARACTERS or "?" in previous[-_CONTEXT_REPLY:]
-    )
+    needs_context = len(text) <= MAX_SHORT_REPLY_CHARACTERS or "?" in previous[-_CONTEXT_REPLY:]
+    return needs_context and 0 <= seconds_after <= MAX_REPLY_DELAY_SECONDS
 
 
 def build_passage(text: str, speaker: str, title: str | None, previous: tuple[str, str] | None = None) -> ReaderPassage:

@@ -29,11 +29,8 @@ class ReadingBudget:
 
 
 MAX_HITS_CONSIDERED = 12
-FIRST_READ_BUDGET, FIRST_FOLLOW_BUDGET, SECOND_FOLLOW_BUDGET = (
-    ReadingBudget(6, 1400),
-    ReadingBudget(7, 1400),
-    ReadingBudget(3, 450),
-)
+FIRST_READ_BUDGET = ReadingBudget(6, 1400)
+FIRST_FOLLOW_BUDGET, SECOND_FOLLOW_BUDGET = ReadingBudget(7, 1400), ReadingBudget(3, 450)
 # The items of a list are spread over more passages than one value is.
 LIST_READ_BUDGET = ReadingBudget(11, 2400)
 # Set low by hand, since they only skip passages that are almost surely irrelevant.
@@ -134,49 +131,44 @@ def _follow(
     allowance: ReadingBudget,
 ) -> None:
     """Add the anchor's likeliest successors to the candidates, each read as its sequel."""
-    scene, by_chunk = (
-        inquiry.found.scene,
-        {one.chunk.id: one for one in sorted(candidates, key=_standalone_probability)},
-    )
-    assert scene
+    by_chunk = {one.chunk.id: one for one in sorted(candidates, key=lambda one: one.answers_alone)}
     with database.read() as tx:
-        known = [hit.id.number for hit in inquiry.hits]
-        # A change often names the value that it replaces.
-        if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
-            known += (
-                bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
-                .chunks[-_MAX_NAMING:]
-                .tolist()
-            )
-        found = successor_chunks.find_successors(
-            tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _LOOKED_AT
-        )
-        found = known_changes.prepend_known_successors(tx, scene, anchor, found)
-        found = [
-            one
-            for one in found
-            if one.probability >= MIN_SUCCESSOR_PROBABILITY
-            and (inquiry.cutoff_time is None or one.chunk.time < inquiry.cutoff_time)
-            if one.chunk.id not in by_chunk or not by_chunk[one.chunk.id].sequel
-            if not _is_assistants_advice(inquiry.found, one.chunk)
-        ][: allowance.passages]
-        new = [one.chunk for one in found if one.chunk.id not in by_chunk]
+        already_read = {name for name, one in by_chunk.items() if one.sequel}
+        found = [s for s in _successors(tx, inquiry, anchor) if s.chunk.id not in already_read][: allowance.passages]
+        new = [successor.chunk for successor in found if successor.chunk.id not in by_chunk]
         by_chunk |= {made[0].chunk.id: made[0] for made in maker.build(tx, new, anchor)}
     scores = {hit.id: hit.score for hit in inquiry.found.result.hits}
     for successor in found:
         by_chunk[successor.chunk.id].succession = successor.probability
         by_chunk[successor.chunk.id].score = scores.get(successor.chunk.id)
-    again = [
-        one
-        for one in candidates
-        if one.time_order > anchor.time_order and one.answers_alone >= MIN_PROBABILITY_TO_REREAD
-    ]
-    waiting = dict.fromkeys([*again, *(by_chunk[one.chunk.id] for one in found)])
+    again = [one for one in candidates if _is_worth_rereading(one, anchor)]
+    waiting = dict.fromkeys([*again, *(by_chunk[successor.chunk.id] for successor in found)])
     sequels = _fit_to_budget(allowance, (one for one in waiting if not one.sequel))
     readings = reader.read(inquiry.text, [one.passage for one in sequels], anchor.passage)
     for candidate, reading in zip(sequels, readings, strict=True):
         candidate.sequel, candidate.anchor = reading, anchor
-    candidates += [one for one in sequels if one not in candidates]
+        if candidate not in candidates:
+            candidates.append(candidate)
+
+
+def _successors(
+    tx: Transaction, inquiry: ReaderQuery, anchor: AnswerCandidate
+) -> list[successor_chunks.SuccessorChunk]:
+    """Return the later chunks that may change the anchor's value and are worth reading, likeliest first."""
+    scene, cutoff = inquiry.found.scene, inquiry.cutoff_time
+    assert scene
+    known = [hit.id.number for hit in inquiry.hits]
+    # A change often names the value that it replaces.
+    if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
+        naming = bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
+        known += naming.chunks[-_MAX_NAMING:].tolist()
+    found = successor_chunks.find_successors(tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _LOOKED_AT)
+    return [
+        successor
+        for successor in known_changes.prepend_known_successors(tx, scene, anchor, found)
+        if successor.probability >= MIN_SUCCESSOR_PROBABILITY and (cutoff is None or successor.chunk.time < cutoff)
+        if not _is_assistants_advice(inquiry.found, successor.chunk)
+    ]
 
 
 def _is_assistants_advice(found: DetailedSearchResult, chunk: Chunk) -> bool:
@@ -185,15 +177,13 @@ def _is_assistants_advice(found: DetailedSearchResult, chunk: Chunk) -> bool:
     return chunk.author == "assistant" and len(chunk.text) > MAX_WINDOW_CHARACTERS and not is_asked_for
 
 
-def _standalone_probability(candidate: AnswerCandidate) -> float:
-    return candidate.answers_alone
+def _is_worth_rereading(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bool:
+    return candidate.time_order > anchor.time_order and candidate.answers_alone >= MIN_PROBABILITY_TO_REREAD
 
 
 def _is_likely_change(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bool:
     is_read = bool(candidate.sequel and candidate.sequel.evidence > 0)
-    return (
-        is_read and candidate.best_span.roles["unasserted"] < 0.5 and not is_same_value(candidate.value, anchor.value)
-    )
+    return is_read and candidate.is_asserted and not is_same_value(candidate.value, anchor.value)
 
 
 def _fit_to_budget(allowance: ReadingBudget, candidates: Iterable[AnswerCandidate]) -> list[AnswerCandidate]:

@@ -51,14 +51,12 @@ def score_and_decide(
     kind: QuestionKind,
     second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None = None,
 ) -> AnswerDecision:
-    decision = _decide_adjacent_value(context, reader, inquiry) or _decide_by_question_kind(
-        context, reader, inquiry, kind, second_opinion
-    )
-    if decision.certainty == "sure" and (
-        doubt := certainty_checks.find_doubt(context.database, reader, decision, inquiry)
-    ):
-        return decision.as_unsure(doubt)
-    return decision
+    decision = _decide_adjacent_value(context, reader, inquiry)
+    decision = decision or _decide_by_question_kind(context, reader, inquiry, kind, second_opinion)
+    if decision.certainty != "sure":
+        return decision
+    doubt = certainty_checks.find_doubt(context.database, reader, decision, inquiry)
+    return decision.as_unsure(doubt) if doubt else decision
 
 
 def _decide_by_question_kind(
@@ -100,9 +98,8 @@ def _score_candidates(
     context: Context, reader: ExtractiveReader, inquiry: ReaderQuery, kind: QuestionKind
 ) -> tuple[list[AnswerCandidate], bool]:
     """Return the candidates with their probabilities set, and whether their values are the items of a list."""
-    candidates = read_and_follow.collect_candidates(
-        context.database, reader, inquiry, context.settings.get("user.name")
-    )
+    own_names = context.settings.get("user.name")
+    candidates = read_and_follow.collect_candidates(context.database, reader, inquiry, own_names)
     if not candidates:
         return [], False
     chances = load_scorer("states")(features.assertion_features(inquiry.text, inquiry.found, candidates))
@@ -124,10 +121,8 @@ def _score_candidates(
     coming = [one for one in candidates if one.chunk.time > calendar.present and one.states >= PLAUSIBLE_THRESHOLD]
     _rule_out(coming[1:], candidates)
     if until := inquiry.cutoff_time:
-        _rule_out(
-            [one for one in _showable_candidates(candidates) if effective_dates.effective_date(one, calendar) >= until],
-            candidates,
-        )
+        showable = _showable_candidates(candidates)
+        _rule_out([one for one in showable if effective_dates.effective_date(one, calendar) >= until], candidates)
     return candidates, is_list
 
 
@@ -147,10 +142,8 @@ def _with_possible_misses(
 def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[AnswerCandidate]) -> bool:
     """Decide from both the question's form and the reader, since "what are the opening hours?" has only one value."""
     total = sum(one.states for one in candidates) or 1
-    items = (
-        sum(one.states * (one.best_span.roles["item"] + one.best_span.roles["ended"] / 2) for one in candidates) / total
-    )
-    return items > (0.25 if kind in ("list", "count", "history") else 0.6)
+    items = sum(one.states * (one.best_span.roles["item"] + one.best_span.roles["ended"] / 2) for one in candidates)
+    return items / total > (0.25 if kind in ("list", "count", "history") else 0.6)
 
 
 def _is_all_read(found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> bool:

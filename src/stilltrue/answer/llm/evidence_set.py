@@ -75,11 +75,9 @@ class EvidenceSet:
             order = sorted(self._pieces.values(), key=lambda piece: -self._points[piece.id])
         unique: dict[object, EvidenceItem] = {}
         for piece in order:
-            source = piece.source
-            is_passage = piece.id.kind in ("chunk", "web")
-            unique.setdefault(
-                (*split_words(source.text), source.author, source.time.date()) if is_passage else piece.id, piece
-            )
+            source, is_passage = piece.source, piece.id.kind in ("chunk", "web")
+            key = (*split_words(source.text), source.author, source.time.date()) if is_passage else piece.id
+            unique.setdefault(key, piece)
         return list(unique.values())
 
     def fit_to_budget(self, tokens: int, most: int) -> PromptEvidence:
@@ -120,20 +118,16 @@ def _format_full(piece: EvidenceItem, calendar: UserCalendar) -> str:
     source = piece.source
     spoken = [] if piece.id.kind == "query" else find_mentioned_periods(source.text, source.time, calendar)
     dates = dict.fromkeys(f"{_quoted(one.period.phrase)} is {format_period(one.period)}" for one in spoken[:8])
-    return _format_item(piece, truncate_to_tokens(source.text, _MAX_TOKENS)) + (
-        f" ({'; '.join(dates)})" if dates else ""
-    )
+    line = _format_item(piece, truncate_to_tokens(source.text, _MAX_TOKENS))
+    return f"{line} ({'; '.join(dates)})" if dates else line
 
 
 def _format_preview(piece: EvidenceItem, query: str) -> str:
     text = piece.source.text
     if len(text) > PREVIEW_CHARACTERS and piece.id.kind != "query":
         start = max(next((at for at, _ in highlight_spans(query, text)), 0) - PREVIEW_CHARACTERS // 4, 0)
-        text = (
-            "…" * bool(start)
-            + text[start : start + PREVIEW_CHARACTERS]
-            + "…" * (start + PREVIEW_CHARACTERS < len(text))
-        )
+        end = start + PREVIEW_CHARACTERS
+        text = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
     return _format_item(piece, text)
 
 

@@ -91,18 +91,18 @@ class MemoryTools:
         self._own_names = context.settings.get("user.name")
 
     def tools(self) -> list[Tool[Any]]:
-        own: list[Tool[Any]] = [
+        tools: list[Tool[Any]] = [
             Tool("search", SearchToolArguments, self._search),
             Tool("facts", FactsToolArguments, self._facts),
+            Tool("read_more", ReadMoreArguments, self._read_more),
+            Tool("sql", SqlArguments, self._sql),
         ]
-        own += [Tool("read_more", ReadMoreArguments, self._read_more), Tool("sql", SqlArguments, self._sql)]
-        return own + ([Tool("web_search", WebSearchArguments, self._web, "network")] if self._network else [])
+        return [*tools, Tool("web_search", WebSearchArguments, self._web, "network")] if self._network else tools
 
     def evidence_from_chunks(self, found: list[Chunk], question: str) -> list[EvidenceItem]:
+        is_past = FactQuestion(question, None).is_past
         with fact_read_transaction(self.context) as fact_reader:
-            return evidence.from_chunks(
-                fact_reader, found, self._own_names, with_history=FactQuestion(question, None).is_past
-            )
+            return evidence.from_chunks(fact_reader, found, self._own_names, with_history=is_past)
 
     def load_evidence(self, names: Iterable[Id]) -> list[EvidenceItem]:
         with fact_read_transaction(self.context) as fact_reader:
@@ -119,18 +119,14 @@ class MemoryTools:
             notes.append(f"The period is {format_period(period)}.")
         result = self.context.searcher.search(given.query, MAX_HITS, filters, mode=given.mode, follow=True).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
-        return self._previews(
-            self.evidence.add(self.evidence_from_chunks(list(result.hits), given.query)), given.query, notes
-        )
+        return self._add_and_preview(self.evidence_from_chunks(list(result.hits), given.query), given.query, notes)
 
     def _facts(self, given: FactsToolArguments) -> ToolResult:
         found = FactService(self.context).list_facts(given.query, None, None, given.history, None, 5 * MAX_HITS)
         with fact_read_transaction(self.context) as fact_reader:
             _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
             passing = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
-            return self._previews(
-                self.evidence.add(evidence.from_facts(fact_reader, passing[:MAX_HITS])), given.query, []
-            )
+            return self._add_and_preview(evidence.from_facts(fact_reader, passing[:MAX_HITS]), given.query, [])
 
     def _read_more(self, given: ReadMoreArguments) -> ToolResult:
         if (named := find_id(given.id, "chunk")) and named.kind != "chunk":
@@ -149,9 +145,8 @@ class MemoryTools:
         with fact_read_transaction(self.context) as fact_reader:
             allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)[1].tobytes()
             fresh, scope = stale_cutoffs_by_kind(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
-        result = llm_sql.run(
-            self.context.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
-        )
+        seconds = self._seconds_left()
+        result = llm_sql.run(self.context.database, given.query, allowed, fresh, seconds, self._budget.masker)
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
         rows += [f"(Only the first {format_count(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
         name, query = self.evidence.new_id("query"), _cell(given.query, llm_sql.MAX_QUERY_CHARACTERS)
@@ -166,13 +161,14 @@ class MemoryTools:
         assert self._network
         query = self.evidence.mask_query(given.query)
         found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
-        return self._previews(self.evidence.add(found), given.query, [])
+        return self._add_and_preview(found, given.query, [])
 
-    def _previews(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
+    def _add_and_preview(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
+        found = self.evidence.add(found)
         lines = [self.evidence.format_preview(piece, query) for piece in found]
         return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
 
 
 def _cell(value: object, longest: int = _LONGEST_CELL) -> str:
     text = str(round(value, 2) if isinstance(value, float) else "" if value is None else value)
-    return " ".join(sanitize_text(text[:longest]).split()) + "…" * (len(text) > longest)
+    return " ".join(sanitize_text(text[:longest]).split()) + ("…" if len(text) > longest else "")

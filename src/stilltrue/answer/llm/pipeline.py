@@ -53,40 +53,23 @@ class AnswerPipeline:
         noted: str,
     ) -> None:
         """`network` is given only if the user asked for the web. `noted` is shown before the answer."""
-        self._context, self._budget, self._trace, self._chat_history, self._network = (
-            context,
-            budget,
-            trace,
-            chat_history,
-            network,
-        )
+        self._context, self._budget, self._trace = context, budget, trace
+        self._chat_history, self._network = chat_history, network
         self._evidence = EvidenceSet(context, budget.masker)
         self._own_names, self._noted = context.settings.get("user.name"), noted
 
     def answer(self, message: str, asked: ContextualQuestion, last: ChatMessageRow | None) -> AnswerDraft:
-        """`asked` is the message as code has completed it, which stands unless the router rewrites it."""
-        context, notes = self._context, []
+        """Answer a message. `asked` is the message as completed by code, and is used unless the router rewrites it."""
         chosen = self._chosen(asked) if self._budget.model.is_local and not self._network else None
         if chosen and router.can_skip_generation(asked.text, chosen):
             self._trace(RouteEvent("search", asked.full_text, None, False))
             self._trace(EvidenceRankedEvent([name for name, _ in chosen.found], 0, 0))
             return chosen
-        with ThreadPoolExecutor(1) as pool:
-            # The router leaves most questions unchanged, so the search need not wait for it.
-            searching = pool.submit(lambda: chosen or event_answers.answer(context, asked))
-            try:
-                routing = router.route_message(message, self._chat_history, self._budget)
-            except ModelError as error:
-                routing, notes = RoutingDecision(message), [str(error)]
-        routing = replace(routing, question=asked.text) if routing.question == message else routing
-        question, first = routing.question, searching.result()
-        has_other_intent = first.turn.intent and routing.intent not in (None, FALLBACK_INTENT, first.turn.intent)
-        if question != asked.text or has_other_intent:
-            after = asked.after if question == asked.text else None
-            first = event_answers.answer(context, replace(asked, text=question, intent=routing.intent, after=after))
-        if self._budget.masker and not self._network and masking.is_about_a_secret(context, question, first):
+        routing, first, failures = self._route_and_search(message, asked, chosen)
+        question = routing.question
+        if self._budget.masker and not self._network and masking.is_about_a_secret(self._context, question, first):
             self._trace(RouteEvent("search", question, routing.intent, False))
-            return replace(first, notes=[*first.notes, _SECRET] if context.is_owner else first.notes)
+            return first.with_note(_SECRET) if self._context.is_owner else first
         route = "search" if self._network else router.final_route(routing, first)
         routing = replace(routing, is_complex=router.needs_a_plan(routing, first))
         self._trace(RouteEvent(route, question, routing.intent, routing.is_complex))
@@ -94,29 +77,58 @@ class AnswerPipeline:
             self._trace(AnswerTextEvent(join_paragraphs(self._noted, routing.clarification), False))
             return AnswerDraft(routing.clarification, turn=TurnStats("clarify"), model=self._budget.model.label())
         if route != "chat":
-            filters = asked.filters
-            if first.is_strict:
-                filters = narrow_to_period(filters, first.range, self._evidence.calendar)
-            toolbox = MemoryTools(context, filters, self._evidence, self._budget, self._network)
-            steps = StepRunner(toolbox, self._budget, self._trace, question, first)
-            if last and question != message and filters == SearchFilters():
-                # A question that leans on the last answer may be answered by that answer's sources.
-                self._evidence.add(toolbox.load_evidence(cited_ids(last.text)), SEARCH_HIT_WEIGHT / 2)
-            if self._network:
-                seconds = self._budget.seconds_left("step")
-                query = self._evidence.mask_query(question)
-                first, found = web_evidence.add_web_results(
-                    first, context, self._network, query, seconds, self._evidence.new_id
-                )
-                self._evidence.add(found, 2 * SEARCH_HIT_WEIGHT)
-            self._gather(steps, routing, first)
-            notes += map(str, steps.failures)
+            first = self._collect_evidence(
+                routing, first, asked.filters, last if question != message else None, failures
+            )
         draft = self._write(question, route, first, is_complex=routing.is_complex)
-        if notes and draft.model:
-            draft.notes.append(f"The search was cut short, so this is from what had been found. {notes[0]}")
-        elif notes and draft is first:
-            draft.notes.append(_FAILED + notes[0])
-        return draft
+        if failures and draft.model:
+            return draft.with_note(f"The search was cut short, so this is from what had been found. {failures[0]}")
+        return draft.with_note(f"{_FAILED}{failures[0]}") if failures and draft is first else draft
+
+    def _route_and_search(
+        self, message: str, asked: ContextualQuestion, chosen: AnswerDraft | None
+    ) -> tuple[RoutingDecision, AnswerDraft, list[ModelError]]:
+        """Return the routing, the answer by quotation to the routed question, and the router's error, if any."""
+        failures = []
+        with ThreadPoolExecutor(1) as pool:
+            # The router leaves most questions unchanged, so the search need not wait for it.
+            searching = pool.submit(lambda: chosen or event_answers.answer(self._context, asked))
+            try:
+                routing = router.route_message(message, self._chat_history, self._budget)
+            except ModelError as error:
+                routing, failures = RoutingDecision(message), [error]
+        routing = replace(routing, question=asked.text) if routing.question == message else routing
+        text, first = routing.question, searching.result()
+        has_other_intent = first.turn.intent and routing.intent not in (None, FALLBACK_INTENT, first.turn.intent)
+        if text != asked.text or has_other_intent:
+            after = asked.after if text == asked.text else None
+            first = event_answers.answer(self._context, replace(asked, text=text, intent=routing.intent, after=after))
+        return routing, first, failures
+
+    def _collect_evidence(
+        self,
+        routing: RoutingDecision,
+        first: AnswerDraft,
+        filters: SearchFilters,
+        last: ChatMessageRow | None,
+        failures: list[ModelError],
+    ) -> AnswerDraft:
+        """Run the steps, adding their errors to `failures`. Return `first` with any web results."""
+        if first.is_strict:
+            filters = narrow_to_period(filters, first.range, self._evidence.calendar)
+        toolbox = MemoryTools(self._context, filters, self._evidence, self._budget, self._network)
+        steps = StepRunner(toolbox, self._budget, self._trace, routing.question, first)
+        if last and filters == SearchFilters():
+            # A question that depends on the last answer may be answered by that answer's sources.
+            self._evidence.add(toolbox.load_evidence(cited_ids(last.text)), SEARCH_HIT_WEIGHT / 2)
+        if self._network:
+            seconds, query = self._budget.seconds_left("step"), self._evidence.mask_query(routing.question)
+            new_id = self._evidence.new_id
+            first, results = web_evidence.add_web_results(first, self._context, self._network, query, seconds, new_id)
+            self._evidence.add(results, 2 * SEARCH_HIT_WEIGHT)
+        self._gather(steps, routing, first)
+        failures += steps.failures
+        return first
 
     def answer_follow_up(self, message: str, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
         """Answer a reference to an earlier result. Its target is known, so no routing or search is needed."""
@@ -178,14 +190,10 @@ class AnswerPipeline:
             brief = GenerationRequest(setting, self._chat_history.said, self._noted, first, is_complex)
             draft = write_answer.write(self._budget, self._trace, self._evidence, brief)
         except ModelError as error:
-            return replace(first, notes=[*first.notes, f"{_FAILED}{error}"])
-        if (
-            self._budget.masker
-            and SECRET_PLACEHOLDER in draft.text
-            and SECRET_PLACEHOLDER not in first.text
-            and first.has_answer
-        ):
-            return replace(first, notes=[*first.notes, _SECRET])
+            return first.with_note(f"{_FAILED}{error}")
+        needs_secret = SECRET_PLACEHOLDER in draft.text and SECRET_PLACEHOLDER not in first.text
+        if self._budget.masker and needs_secret and first.has_answer:
+            return first.with_note(_SECRET)
         return draft if draft.is_answer or may_decline else first
 
     def _retired_in(self, sentence: str) -> list[set[str]]:

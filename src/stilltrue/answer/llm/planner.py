@@ -23,9 +23,8 @@ def single_step_plan(question: str) -> list[PlanStep]:
 
 def plan_question(question: str, budget: CallBudget) -> list[PlanStep]:
     system = prompts.load_instructions(__package__, "prompts/plan")
-    return request_plan(
-        system, {"Question": question}, STEP_SKILLS, budget, tokens=500, usual=STEP_SKILLS[0]
-    ) or single_step_plan(question)
+    steps = request_plan(system, {"Question": question}, STEP_SKILLS, budget, tokens=500, usual=STEP_SKILLS[0])
+    return steps or single_step_plan(question)
 
 
 def request_plan(
@@ -38,12 +37,8 @@ def request_plan(
     usual: str | None = None,
 ) -> list[PlanStep]:
     """Ask the model for a plan, or return no steps if it gives no valid plan. `usual` replaces an unknown skill."""
-    step = prompts.object_schema(
-        id=STRING_SCHEMA,
-        goal=STRING_SCHEMA,
-        skill=prompts.enum_schema(*skills),
-        after=prompts.array_schema(STRING_SCHEMA),
-    )
+    skill, after = prompts.enum_schema(*skills), prompts.array_schema(STRING_SCHEMA)
+    step = prompts.object_schema(id=STRING_SCHEMA, goal=STRING_SCHEMA, skill=skill, after=after)
     prompt = prompts.build_prompt(system, data, tokens, prompts.object_schema(steps=prompts.array_schema(step)))
     for _ in range(1 + MAX_RETRIES):
         try:
@@ -53,11 +48,9 @@ def request_plan(
         try:
             return _validate_plan((prompts.parse_json_object(reply) or {}).get("steps"), skills, usual)
         except ValueError as fault:
-            retort = (
-                PromptMessage("assistant", reply[:2000] or "{}"),
-                PromptMessage("user", f"{fault} Give the whole plan again."),
-            )
-            prompt = replace(prompt, messages=(prompt.messages[0], *retort))
+            rejected = PromptMessage("assistant", reply[:2000] or "{}")
+            correction = PromptMessage("user", f"{fault} Give the whole plan again.")
+            prompt = replace(prompt, messages=(prompt.messages[0], rejected, correction))
     return []
 
 

@@ -62,21 +62,17 @@ def validate_routing(given: Mapping[str, Any], message: str, chat_history: ChatH
     question, asked = get_text_field(given, "question"), get_text_field(given, "clarify")
     wanted = content_terms(message) - _POINTING
     is_kept = len(wanted - content_terms(question)) <= len(wanted) // 3
-    is_rewritten = (
-        chat_history.said and content_terms(question) and max(len(message), len(question)) <= _LONGEST_REWRITTEN
-    )
-    is_rewritten = is_rewritten and stemmed_terms(question) != stemmed_terms(message)
-    question = question if is_rewritten and is_kept and _has_no_new_names_or_numbers(question, known) else message
-    route: Any = next(
-        (name for name in get_args(AnswerRoute) if name == get_text_field(given, "route").lower()), "search"
-    )
+    is_short = max(len(message), len(question)) <= _LONGEST_REWRITTEN
+    is_rewritten = chat_history.said and content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    if not (is_rewritten and is_short and is_kept and _has_no_new_names_or_numbers(question, known)):
+        question = message
+    route: Any = get_text_field(given, "route").lower()
+    route = route if route in get_args(AnswerRoute) else "search"
     has_just_asked = bool(chat_history.read) and chat_history.read[-1].turn.intent == "clarify"
     if route == "clarify" and (has_just_asked or not is_grounded_question(asked, known) or asked == message):
         route = "search"
-    intent = get_text_field(given, "intent").lower()
-    return RoutingDecision(
-        question, route, intent if intent in load_intents() else None, given.get("complex") is True, asked
-    )
+    intent, is_complex = get_text_field(given, "intent").lower(), given.get("complex") is True
+    return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, asked)
 
 
 def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
@@ -113,12 +109,8 @@ def is_grounded_question(text: str, known: str) -> bool:
     """Return whether the text is one short question that adds no name, number, address or citation to `known`."""
     is_one = re.fullmatch(r"[^\[\]<>?!]+[?？]", text) and not re.search(r"[a-z]{3}\. |://|www\.|_\d", text)
     owned = {term for word in re.findall(r"(?i)\byour (\w+)", text) for term in stemmed_terms(word)}
-    return (
-        bool(is_one)
-        and owned <= set(stemmed_terms(known))
-        and len(text) <= _LONGEST_QUESTION
-        and _has_no_new_names_or_numbers(text, known)
-    )
+    is_grounded = owned <= set(stemmed_terms(known)) and _has_no_new_names_or_numbers(text, known)
+    return bool(is_one) and len(text) <= _LONGEST_QUESTION and is_grounded
 
 
 def _has_no_new_names_or_numbers(text: str, known: str) -> bool:

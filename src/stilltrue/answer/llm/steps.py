@@ -56,10 +56,8 @@ class StepRunner:
         events = toolbox.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)
-        read = [
-            reader_agreement.flag_if_replaced(one, draft)
-            for one in toolbox.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
-        ]
+        candidates = toolbox.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
+        read = [reader_agreement.flag_if_replaced(item, draft) for item in candidates]
         pinned = toolbox.evidence.add([*given, *events, *read], PINNED_WEIGHT)
         return pinned + toolbox.evidence.add(toolbox.evidence_from_chunks(hits, question))
 
@@ -83,11 +81,8 @@ class StepRunner:
             note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)
         except ModelError as error:
             self.failures.append(error)
-        return StepResult(
-            step.goal,
-            note[:500],
-            [self._toolbox.evidence.format_preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]],
-        )
+        previews = [toolbox.evidence.format_preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]]
+        return StepResult(step.goal, note[:500], previews)
 
     def _opening(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
         """Return the step's first prompt, and the search results that it includes."""
@@ -97,15 +92,14 @@ class StepRunner:
             found, period = self._seed(draft, step.goal), draft.range
         shown = list({piece.id: piece for piece in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]
-        now = toolbox.evidence.calendar.present
+        now, preview = toolbox.evidence.calendar.present, toolbox.evidence.format_preview
         data: dict[str, object] = {
             "Today": f"{now:%A} {format_day(now)}",
-            "Known about the user": [
-                self._toolbox.evidence.format_preview(piece, "") for piece in self._warm if piece not in shown
+            "Known about the user": [preview(piece, "") for piece in self._warm if piece not in shown],
+            "From earlier steps": [
+                line for result in needed for line in (f"{result.goal} → {result.note}", *result.best)
             ],
-            "From earlier steps": [line for one in needed for line in (f"{one.goal} → {one.note}", *one.best)],
-            "First results": [self._toolbox.evidence.format_preview(piece, step.goal) for piece in shown]
-            or "Nothing was found.",
+            "First results": [preview(piece, step.goal) for piece in shown] or "Nothing was found.",
             "Period": period and f"“{period.phrase}” is {format_period(period)}",
             "Best tool": step.skill != "search" and step.skill,
             "Goal": step.goal,

@@ -22,9 +22,8 @@ def schema(ids: Iterable[str]) -> JsonSchema:
 def prose_to_json(prose: str) -> str:
     """Convert a prose answer with one citation per sentence into the JSON form."""
     body, _, following = prose.partition("\nNEXT: ")
-    entries = [
-        {"sources": [name], "sentence": f"{text}."} for text, name in re.findall(r"(\w.*?) \[\[(\w+)\]\]\.", body)
-    ]
+    sentences = re.findall(r"(\w.*?) \[\[(\w+)\]\]\.", body)
+    entries = [{"sources": [name], "sentence": f"{text}."} for text, name in sentences]
     return json.dumps({"answer": entries, "next": following})
 
 
@@ -47,11 +46,9 @@ class StructuredAnswerParser:
             return
         while "}" in piece and (match := _ENTRY.match(self._text, self._next)):
             entry, self._read = prompts.parse_json_object(match[0]) or {}, match.end()
-            sources = entry.get("sources")
+            sources, sentence = entry.get("sources"), prompts.get_text_field(entry, "sentence")
             cited = "".join(f" [[{name}]]" for name in sources) if isinstance(sources, list) else ""
-            self._feed(
-                re.sub(r"[.!]?$", f"{cited}. ".replace("\\", ""), prompts.get_text_field(entry, "sentence"), count=1)
-            )
+            self._feed(re.sub(r"[.!]?$", f"{cited}. ".replace("\\", ""), sentence, count=1))
 
     def finish(self) -> None:
         form = prompts.parse_json_object(self._text) if self._is_form else None

@@ -12,7 +12,7 @@ from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
 from stilltrue.ids import Id
 from stilltrue.observations import USER
 from stilltrue.results.answers import AnswerBlock
-from stilltrue.results.facts import CURRENT_STATUSES, Verdict
+from stilltrue.results.facts import CURRENT_STATUSES, Fact, Verdict
 from stilltrue.results.search import Chunk, CitedSource
 from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.text.formatting import format_day
@@ -22,7 +22,6 @@ MAX_HITS_READ = 12
 MAX_LISTED = 5
 _TITLE = 80
 NO_ANSWER_MESSAGE = "I don't know: I found nothing in your memory that answers that."
-UNSURE_PREFIX = "I am not sure"
 
 
 def select_quotes(found: DetailedSearchResult, stating: set[str], listed: int) -> tuple[list[Quote], list[Id]]:
@@ -43,12 +42,8 @@ def format_body(findings: SelectedFacts, chosen: Sequence[Quote]) -> tuple[str, 
     """Format facts, then passages, then reminders of the user's constraints. Return the text and its sources."""
     passages = [format_quote(source_from_quotes([quote])) for quote in chosen]
     parts = [*map(format_fact, findings.given), *passages, *map(format_fact, findings.reminders)]
-    sources = [
-        *map(source_from_fact, findings.given),
-        *sources_from_quotes(chosen),
-        *map(source_from_fact, findings.reminders),
-    ]
-    return join_paragraphs(*parts), sources
+    given, reminders = map(source_from_fact, findings.given), map(source_from_fact, findings.reminders)
+    return join_paragraphs(*parts), [*given, *sources_from_quotes(chosen), *reminders]
 
 
 def unknown_answer(draft: AnswerDraft, why: str = "") -> AnswerDraft:
@@ -63,10 +58,6 @@ def unknown_answer(draft: AnswerDraft, why: str = "") -> AnswerDraft:
     )
 
 
-def unsure_message(why: str) -> str:
-    return f"{UNSURE_PREFIX}: {why}."
-
-
 def format_earlier_value(source: CitedSource) -> str:
     """Format the "Earlier: …" line for a source whose standing names its replaced value."""
     label = escape_citations(f"{source.standing}, {source.time:%B %Y}")
@@ -77,26 +68,32 @@ def format_learnt_facts(verdicts: list[Verdict]) -> str:
     """Format the "Noted." paragraph. It has no citations, since storing a fact does not count as using it."""
     lines = []
     for verdict in verdicts:
-        if (fact := verdict.fact) and fact.subject is None and verdict.action != "retract":
-            old = ", ".join(other.value or f"“{other.text}”" for other in verdict.retired)
-            lines.append(f"Kept as a note: “{fact.text}”" + (f" That replaces {old}." if old else ""))
-        elif fact:
-            whose = (
-                ""
-                if fact.subject in (None, *FIRST_PERSON_SUBJECTS)
-                else f"{fact.subject}'s ".replace(f"{USER}'s", "your")
-            )
-            slot, value = whose + (fact.attribute or "note"), fact.value or fact.text
-            old = ", ".join(other.value or other.text for other in verdict.retired)
-            if verdict.action == "retract":
-                value = f"no longer {old or value}"
-            elif fact.status not in CURRENT_STATUSES:
-                value += ", in the past"
-            elif old or fact.status == "contested":
-                value += f", in place of {old}" if old else ", which is contested"
-            lines.append(f"{slot[0].upper()}{slot[1:]}: {value}.")
+        if fact := verdict.fact:
+            is_note = fact.subject is None and verdict.action != "retract"
+            lines.append(_format_learnt_note(fact, verdict) if is_note else _format_learnt_value(fact, verdict))
         lines += [f"Your Inbox asks whether that changes “{other.text}”" for other in verdict.doubted]
     return escape_citations(" ".join(["Noted.", *dict.fromkeys(lines)])) if verdicts else ""
+
+
+def _format_learnt_note(fact: Fact, verdict: Verdict) -> str:
+    old = ", ".join(other.value or f"“{other.text}”" for other in verdict.retired)
+    return f"Kept as a note: “{fact.text}”" + (f" That replaces {old}." if old else "")
+
+
+def _format_learnt_value(fact: Fact, verdict: Verdict) -> str:
+    slot, value = fact.attribute or "note", fact.value or fact.text
+    if fact.subject not in (None, *FIRST_PERSON_SUBJECTS):
+        slot = f"{fact.subject}'s ".replace(f"{USER}'s", "your") + slot
+    old = ", ".join(other.value or other.text for other in verdict.retired)
+    if verdict.action == "retract":
+        value = f"no longer {old or value}"
+    elif fact.status not in CURRENT_STATUSES:
+        value += ", in the past"
+    elif old:
+        value += f", in place of {old}"
+    elif fact.status == "contested":
+        value += ", which is contested"
+    return f"{slot[0].upper()}{slot[1:]}: {value}."
 
 
 def format_fact(given: QuotedFact) -> str:
@@ -118,21 +115,23 @@ def _format_quotation(
 
 def source_from_fact(given: QuotedFact) -> CitedSource:
     fact = given.fact
-    return CitedSource(
-        *(
-            fact.id,
-            fact.text,
-            fact.confirmed,
-            fact.sources[-1],
-            None,
-            format_slot_and_value(fact),
-            fact.url,
-            None,
-            None,
-            None,
-        ),
-        *(fact.scope, fact.status not in CURRENT_STATUSES, given.quote, given.standing),
+    title = format_slot_and_value(fact)
+    source = CitedSource(
+        fact.id,
+        fact.text,
+        fact.confirmed,
+        fact.sources[-1],
+        None,
+        title,
+        fact.url,
+        None,
+        None,
+        None,
+        fact.scope,
+        False,
+        given.quote,
     )
+    return replace(source, outdated=fact.status not in CURRENT_STATUSES, standing=given.standing)
 
 
 def format_quote(source: CitedSource) -> str:

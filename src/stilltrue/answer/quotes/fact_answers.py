@@ -37,61 +37,52 @@ def answer(
     body, sources = answer_text.format_body(findings, passages)
     left_out = f"Leaving out {format_count(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
     draft = replace(draft, text=join_paragraphs(left_out if findings.left_out else "", body), sources=sources)
-    draft.facts += [given.fact for given in (*findings.given, *findings.reminders)]
-    draft.found = follow_up_results(
-        [*(given.fact.id for given in findings.given), *(quote.hit.id for quote in passages)], []
-    )
+    draft.facts += findings.facts_and_reminders
+    shown = [*(fact.id for fact in findings.facts), *(quote.hit.id for quote in passages)]
+    draft.found = follow_up_results(shown, [])
     question = FactQuestion(asked.text, found.result.range)
     if found.is_listing:
         return draft
     if doubt := _unsure_reason(findings, question) or _pending_check_reason(context, findings):
-        return draft.as_unsure(answer_text.unsure_message(doubt))
-    given = [one.fact for one in findings.given]
-    answering = given if question.is_past else [fact for fact in given if fact.status in CURRENT_STATUSES]
-    if question.wants_history:
-        answering = [fact for fact in given if fact.status not in CURRENT_STATUSES]
+        return draft.as_unsure(doubt)
+    answering, earlier = _answering_facts(findings.facts, question), []
     value = _value(answering) if question.wants_a_value and not findings.left_out else None
-    earlier = (
-        _previous_value_sources(context, answering[0], given)
-        if value and len(answering) == 1 and not question.is_past
-        else []
-    )
+    if value and len(answering) == 1 and not question.is_past:
+        earlier = _previous_value_sources(context, answering[0], findings.facts)
     text = join_paragraphs(escape_citations(value or ""), draft.text, *map(answer_text.format_earlier_value, earlier))
     return replace(draft, text=text, value=value, earlier=earlier, sources=[*sources, *earlier])
 
 
+def _answering_facts(selected: list[Fact], question: FactQuestion) -> list[Fact]:
+    if question.wants_history:
+        return [fact for fact in selected if fact.status not in CURRENT_STATUSES]
+    return [fact for fact in selected if question.is_past or fact.status in CURRENT_STATUSES]
+
+
 def are_plain_notes(findings: SelectedFacts) -> bool:
     """Return whether all the facts are current notes without a slot, which add nothing to their passages."""
-    return all(given.fact.subject is None and given.fact.status == "current" for given in findings.given)
+    return all(fact.subject is None and fact.status == "current" for fact in findings.facts)
 
 
 def _unsure_reason(findings: SelectedFacts, question: FactQuestion) -> str | None:
-    given = [one.fact for one in findings.given]
-    if any(fact.doubts for fact in given):
+    if any(fact.doubts for fact in findings.facts):
         return "a later statement may have changed it"
-    if any(fact.status == "contested" for fact in given):
+    if any(fact.status == "contested" for fact in findings.facts):
         return "the sources disagree"
-    if not question.period and all(fact.status == "stale" for fact in given):
+    if not question.period and all(fact.status == "stale" for fact in findings.facts):
         return "it has not been confirmed for too long"
     return None if findings.is_exact else "this is only the closest that I know"
 
 
 def _pending_check_reason(context: Context, findings: SelectedFacts) -> str | None:
-    held = [
-        one.fact
-        for one in findings.given
-        if one.fact.status in CURRENT_STATUSES and not is_from_feeds(one.fact.sources)
-    ]
+    current = [fact for fact in findings.facts if fact.status in CURRENT_STATUSES and not is_from_feeds(fact.sources)]
     with context.database.read() as tx:
-        is_waiting = any(
-            not is_an_old_note or content_terms(fact.value) & content_terms(sentence)
-            for fact in held
-            for sentence, is_an_old_note in judgement_queue.pending_sentences_since(
-                tx, fact.scope, to_micros(fact.confirmed), _MAX_WAITING
-            )
-            if sentence != fact.text
-        )
-    return "a later statement has not been checked against this yet" if is_waiting else None
+        for fact in current:
+            pending = judgement_queue.pending_sentences_since(tx, fact.scope, to_micros(fact.confirmed), _MAX_WAITING)
+            for sentence, is_old_note in pending:
+                if sentence != fact.text and (not is_old_note or content_terms(fact.value) & content_terms(sentence)):
+                    return "a later statement has not been checked against this yet"
+    return None
 
 
 def _value(answering: list[Fact]) -> str | None:
@@ -104,13 +95,10 @@ def _value(answering: list[Fact]) -> str | None:
 def _previous_value_sources(context: Context, fact: Fact, given: list[Fact]) -> list[CitedSource]:
     """Return the source of the fact's previous value, unless the answer already includes it."""
     with fact_read_transaction(context) as fact_reader:
-        held = facts.by_number(fact_reader.tx, fact.id.number)
-        slot = (
-            facts.in_slot(fact_reader.tx, held.slot)
-            if held and not held.many and not is_from_feeds(held.sources)
-            else []
-        )
-        ended = [other for other in slot if other.has_ended(fact_reader.at)]
+        period = facts.by_number(fact_reader.tx, fact.id.number)
+        if not period or period.many or is_from_feeds(period.sources):
+            return []
+        ended = [other for other in facts.in_slot(fact_reader.tx, period.slot) if other.has_ended(fact_reader.at)]
         before = fact_reader.build_facts(sorted(ended, key=lambda other: (other.start, other.number))[-1:])
         shown = {one.id for one in given}
         return [

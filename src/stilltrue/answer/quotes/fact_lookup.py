@@ -11,7 +11,11 @@ from stilltrue.answer.quotes.select_sentences import Quote
 from stilltrue.answer.verify import retired_values
 from stilltrue.context import Context
 from stilltrue.facts import intents, outdated_chunks, prefetch
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.ids import Id
+from stilltrue.observations import ValuePeriod
+from stilltrue.results.facts import Fact
 from stilltrue.search.filters import SearchFilters
 from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chats
@@ -34,49 +38,64 @@ def attach_facts(
     A passage that repeats a retired value is replaced by the current fact. If the question is about the past, the
     passage stays, with a warning.
     """
-    text, filters = asked.text, asked.filters
-    centres = intents.intent_centroids(context.database, found.embedder) if found.embedder else None
-    about = intents.classify(text, found.vector, centres)
-    about = (
-        list(dict.fromkeys([asked.intent, *about])) if asked.intent not in (None, intents.FALLBACK_INTENT) else about
-    )
-    question = FactQuestion(text, None if found.is_listing else found.result.range)
-    is_open, settings = replace(filters, scope=None) == SearchFilters(), context.settings.list()
-    is_on, hits = settings["facts.prefetch"] == "on", found.result.hits[: answer_text.MAX_HITS_READ]
+    filters, about = asked.filters, _intents(context, asked, found)
+    question = FactQuestion(asked.text, None if found.is_listing else found.result.range)
+    is_unfiltered, settings = replace(filters, scope=None) == SearchFilters(), context.settings.list()
+    prefetches = settings["facts.prefetch"] == "on"
     with fact_read_transaction(context) as fact_reader:
-        buffer = {}
-        if is_on:
-            predicted = intents.predict_next(about[0], chats.last_intents(fact_reader.tx, 500))
-            buffer = {fact.id: fact for fact in prefetch.prefetch_facts(fact_reader, about[0], predicted)}
-        behind = outdated_chunks.facts_by_chunk(fact_reader.tx, [*hits, *(quote.hit for quote in quotes)])
-        over = [
+        prefetched = _prefetch(fact_reader, about[0]) if prefetches else {}
+        repeated = [
             retired_values.find_in_passage(fact_reader, quote.hit, quote.text, settings["user.name"])
             for quote in passages
         ]
         if question.is_past or found.is_listing:
-            repeated, overtaken = list(map(fact_reader.build_facts, over)), []
-            draft.facts = list(chain(*repeated))
-            warnings = (retired_values.format_warning(fact_reader, read) for read in repeated)
-            passages = [
-                replace(quote, standing=said, is_outdated=True) if said else quote
-                for quote, said in zip(passages, warnings, strict=True)
-            ]
+            retired, overtaken = list(map(fact_reader.build_facts, repeated)), []
+            draft.facts = list(chain(*retired))
+            passages = [_with_warning(fact_reader, *pair) for pair in zip(passages, retired, strict=True)]
         else:
-            overtaken = list(chain(*over))
-            passages = [quote for quote, held in zip(passages, over, strict=True) if not held]
-        leads = SearchHitFacts(
-            [fact for quote in quotes if _is_close(quote, found) for fact in behind.get(quote.hit.id, [])],
-            overtaken,
-            None if is_open and not found.is_listing else {fact.number for held in behind.values() for fact in held},
-            found.is_listing,
-        )
-        findings = select_facts.find(fact_reader, question, leads, filters.scope, buffer)
-        if is_open and not question.is_past:
-            select_facts.add_constraint_reminders(fact_reader, findings, about, filters.scope, buffer)
-    cited = [given.fact.id for given in (*findings.given, *findings.reminders)] if is_on else []
-    draft.findings, draft.turn = findings, TurnStats(about[0], len(cited), sum(name in buffer for name in cited))
-    draft.warm = [fact for fact in buffer.values() if is_open and filters.scope in (None, fact.scope)]
+            overtaken = list(chain(*repeated))
+            passages = [quote for quote, periods in zip(passages, repeated, strict=True) if not periods]
+        leads = _search_hit_facts(fact_reader, found, quotes, overtaken, is_unfiltered)
+        findings = select_facts.find(fact_reader, question, leads, filters.scope, prefetched)
+        if is_unfiltered and not question.is_past:
+            select_facts.add_constraint_reminders(fact_reader, findings, about, filters.scope, prefetched)
+    cited = findings.facts_and_reminders if prefetches else []
+    draft.findings, draft.turn = findings, TurnStats(about[0], len(cited), sum(fact.id in prefetched for fact in cited))
+    draft.warm = [fact for fact in prefetched.values() if is_unfiltered and filters.scope in (None, fact.scope)]
     return passages
+
+
+def _intents(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> list[str]:
+    """Return the question's intents, led by the one that a routing model chose."""
+    centroids = intents.intent_centroids(context.database, found.embedder) if found.embedder else None
+    classified = intents.classify(asked.text, found.vector, centroids)
+    if asked.intent is None or asked.intent == intents.FALLBACK_INTENT:
+        return classified
+    return list(dict.fromkeys([asked.intent, *classified]))
+
+
+def _prefetch(fact_reader: FactReader, intent: str) -> dict[Id, Fact]:
+    predicted = intents.predict_next(intent, chats.last_intents(fact_reader.tx, 500))
+    return {fact.id: fact for fact in prefetch.prefetch_facts(fact_reader, intent, predicted)}
+
+
+def _with_warning(fact_reader: FactReader, quote: Quote, retired: list[Fact]) -> Quote:
+    warning = retired_values.format_warning(fact_reader, retired)
+    return replace(quote, standing=warning, is_outdated=True) if warning else quote
+
+
+def _search_hit_facts(
+    fact_reader: FactReader,
+    found: DetailedSearchResult,
+    quotes: list[Quote],
+    overtaken: list[ValuePeriod],
+    is_unfiltered: bool,
+) -> SearchHitFacts:
+    hits = [*found.result.hits[: answer_text.MAX_HITS_READ], *(quote.hit for quote in quotes)]
+    by_chunk = outdated_chunks.facts_by_chunk(fact_reader.tx, hits)
+    quoted = [fact for quote in quotes if _is_close(quote, found) for fact in by_chunk.get(quote.hit.id, [])]
+    allowed = None if is_unfiltered and not found.is_listing else {fact.number for fact in chain(*by_chunk.values())}
+    return SearchHitFacts(quoted, overtaken, allowed, found.is_listing)
 
 
 def _is_close(quote: Quote, found: DetailedSearchResult) -> bool:

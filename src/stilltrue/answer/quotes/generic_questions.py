@@ -39,9 +39,8 @@ _ASKS_WHAT = re.compile(
 
 def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
     """Return whether, apart from a period and people, the question asks only what was done, read or received."""
-    subject = {
-        term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms
-    } - STOP_WORD_STEMS
+    terms = {term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms}
+    subject = terms - STOP_WORD_STEMS
     # "Where did I work?" and "did I go?" ask for more than a list.
     is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVED | _DOING and bool(_ASKS_WHAT.search(text))
     return not subject or (is_vague and not re.search(r"\b(?:where|why|how (?:many|much|long))\b", text, re.IGNORECASE))

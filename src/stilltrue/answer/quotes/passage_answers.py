@@ -43,21 +43,15 @@ def answer(
     passages, draft = [quote for quote in quotes if quote.hit.id not in statements], empty_draft(found)
     if has_facts:
         passages = attach_facts(context, asked, found, quotes, passages, draft)
-    if asked.within and not found.is_listing:
-        cover, cosine = _FOR_A_YES if classify_question(asked.text) == "yesno" else _IN_A_PERIOD
-        passages = [quote for quote in passages if quote.chunk_cover >= cover or (quote.cosine or 0) >= cosine]
-    if draft.range and draft.findings.has_exact_answer and not found.is_listing:
-        # Search boosts every chunk in the period, however unrelated to the question.
-        passages = [quote for quote in passages if quote.cover]
+    if not found.is_listing:
+        passages = _drop_weak_passages(asked, draft, passages)
     passed_over = statements | {quote.hit.id for quote in quotes}
     others = [name for name in relevant if name not in passed_over]
     if draft.findings.given:
         draft = fact_answers.answer(context, asked, found, draft, passages)
     elif not passages:
         draft = answer_text.unknown_answer(draft)
-    elif found.query.authors and not (
-        found.is_listing or any(relevance.matches_named_author(found, q) for q in passages)
-    ):
+    elif _misses_named_author(found, passages):
         lack = escape_citations(f"Nothing by or about {' or '.join(sorted(found.named_authors)[:3])} does.")
         draft = replace(answer_text.unknown_answer(draft, lack), related=answer_text.sources_from_quotes(passages))
         others = [*(quote.hit.id for quote in passages), *others]
@@ -66,20 +60,35 @@ def answer(
     return replace(draft, found=follow_up_results([name for name, _ in draft.found], others))
 
 
+def _drop_weak_passages(asked: ContextualQuestion, draft: AnswerDraft, passages: list[Quote]) -> list[Quote]:
+    """Drop the passages that rank high only because they are in the question's period."""
+    if asked.within:
+        cover, cosine = _FOR_A_YES if classify_question(asked.text) == "yesno" else _IN_A_PERIOD
+        passages = [quote for quote in passages if quote.chunk_cover >= cover or (quote.cosine or 0) >= cosine]
+    if draft.range and draft.findings.has_exact_answer:
+        passages = [quote for quote in passages if quote.cover]
+    return passages
+
+
+def _misses_named_author(found: DetailedSearchResult, passages: list[Quote]) -> bool:
+    if found.is_listing or not found.query.authors:
+        return False
+    return not any(relevance.matches_named_author(found, quote) for quote in passages)
+
+
 def flag_retired_values(context: Context, passages: Sequence[CitedSource]) -> list[CitedSource]:
     """Add a warning to each passage that repeats a retired fact."""
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
         if not facts.has_facts(fact_reader.tx):
             return list(passages)
-        over = [
-            fact_reader.build_facts(retired_values.find_in_passage(fact_reader, one, one.quote, own_names))
-            for one in passages
-        ]
-        return [
-            replace(one, standing=retired_values.format_warning(fact_reader, held), outdated=True) if held else one
-            for one, held in zip(passages, over, strict=True)
-        ]
+        flagged = []
+        for source in passages:
+            if repeated := retired_values.find_in_passage(fact_reader, source, source.quote, own_names):
+                warning = retired_values.format_warning(fact_reader, fact_reader.build_facts(repeated))
+                source = replace(source, standing=warning, outdated=True)
+            flagged.append(source)
+        return flagged
 
 
 def _answer_from_passages(found: DetailedSearchResult, draft: AnswerDraft, passages: list[Quote]) -> AnswerDraft:
@@ -87,19 +96,12 @@ def _answer_from_passages(found: DetailedSearchResult, draft: AnswerDraft, passa
     draft.facts += [given.fact for given in draft.findings.reminders]
     draft.found, period = follow_up_results([quote.hit.id for quote in passages], []), found.result.range
     if found.is_listing and len(found.result.hits) > len(passages):
-        return replace(
-            draft, text=join_paragraphs(f"These are the latest {len(passages)}. A search lists the rest.", draft.text)
-        )
+        head = f"These are the latest {len(passages)}. A search lists the rest."
+        return replace(draft, text=join_paragraphs(head, draft.text))
     if period and not any(period.start <= quote.hit.time < period.end for quote in passages):
-        return draft.as_unsure(
-            answer_text.unsure_message(
-                f"nothing dated {format_period(period)} answers that, and this is from another time"
-            )
-        )
+        return draft.as_unsure(f"nothing dated {format_period(period)} answers that, and this is from another time")
     if not found.is_listing and (word := relevance.find_unknown_qualifier(found, [quote.text for quote in passages])):
-        return draft.as_unsure(
-            answer_text.unsure_message(f"nothing in your memory mentions ‘{word}’, and this is only the closest")
-        )
+        return draft.as_unsure(f"nothing in your memory mentions ‘{word}’, and this is only the closest")
     if not (found.is_listing or relevance.is_close_match(found, passages[0])):
-        return draft.as_unsure(answer_text.unsure_message("this is on the subject, but may not be what you asked for"))
+        return draft.as_unsure("this is on the subject, but may not be what you asked for")
     return draft

@@ -61,11 +61,8 @@ def choose_quotes(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quot
     chosen: list[Quote] = []
     for fit, quote in ranked:
         fit -= SAME_CHUNK_PENALTY * sum(quote.hit.id == other.hit.id for other in chosen)
-        if (
-            fit >= ranked[0][0] - MAX_RUNNER_UP_GAP
-            and len(chosen) < MAX_QUOTES
-            and not any(_is_duplicate(quote, c) for c in chosen)
-        ):
+        is_close = fit >= ranked[0][0] - MAX_RUNNER_UP_GAP
+        if is_close and len(chosen) < MAX_QUOTES and not any(_is_duplicate(quote, other) for other in chosen):
             chosen.append(quote)
     return _in_reading_order(chosen)
 
@@ -114,14 +111,10 @@ def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> st
     """Return a qualifying word that is nowhere in memory, such as "bank" when only the wifi password is known."""
     known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
     quoted = {term for quote in quotes for term in stemmed_terms(quote)}
-    for one, other in pairwise(word for word in split_words(found.query.subject) if word != "s"):
-        for word, beside, tells in ((one, other, not one.endswith("ed")), (other, one, other.isdigit())):
-            if (
-                tells
-                and not script_ngram_size(word)
-                and known.get(stem(word)) is False
-                and stem(beside) in quoted & known.keys()
-            ):
+    for first, second in pairwise(word for word in split_words(found.query.subject) if word != "s"):
+        for word, noun, qualifies in ((first, second, not first.endswith("ed")), (second, first, second.isdigit())):
+            is_unknown = not script_ngram_size(word) and known.get(stem(word)) is False
+            if qualifies and is_unknown and stem(noun) in quoted & known.keys():
                 return word
     return None
 
@@ -142,18 +135,14 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
     if quote.cosine is None:
         is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
-        return quote.chunk_cover - (
-            MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
-        ) * _max_coverage(found)
+        required = MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
+        return quote.chunk_cover - required * _max_coverage(found)
     known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
-    floor = min(
-        MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2, MAX_RELEVANCE_THRESHOLD
-    )
+    threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
+    relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_cover + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
     is_exact = quote.cover > 0.99 and bool(found.query.literals)
-    return max(
-        quote.cosine + COVERAGE_WEIGHT * quote.chunk_cover + KNOWN_TERMS_WEIGHT * known - floor, 0 if is_exact else -1
-    )
+    return max(relevance - min(threshold, MAX_RELEVANCE_THRESHOLD), 0 if is_exact else -1)
 
 
 def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
@@ -166,9 +155,7 @@ def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
 
 def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:
     traits = compute_chunk_flags(quote.text)
-    cover = (
-        SENTENCE_COVERAGE_WEIGHT if quote.cosine is not None else SENTENCE_COVERAGE_WEIGHT + SENTENCE_COSINE_WEIGHT / 3
-    )
+    cover = SENTENCE_COVERAGE_WEIGHT + (SENTENCE_COSINE_WEIGHT / 3 if quote.cosine is None else 0)
     return (
         quote.hit.score
         + SENTENCE_COSINE_WEIGHT * (quote.cosine or 0)

@@ -1,6 +1,7 @@
 """Selects the facts that an answer quotes, and the status remark that goes with each."""
 
 import re
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.ids import Id
-from stilltrue.observations import USER, ValuePeriod, is_from_feeds, subject_display_name
+from stilltrue.observations import USER, Observation, ValuePeriod, is_from_feeds, subject_display_name
 from stilltrue.results.facts import CURRENT_STATUSES, Fact
 from stilltrue.results.search import TimeRange
 from stilltrue.store import chunks
@@ -46,10 +47,14 @@ class QuotedFact(NamedTuple):
 
     @staticmethod
     def from_fact(fact_reader: FactReader, fact: Fact, standing: str | None) -> "QuotedFact":
-        said = chunks.fetch(fact_reader.tx, [fact.chunk.number]).values()
+        chunk = chunks.fetch(fact_reader.tx, [fact.chunk.number]).get(fact.chunk.number)
         return QuotedFact(
-            fact, standing, find_verbatim_quote(fact.text, fact.value, next((chunk.text for chunk in said), fact.text))
+            fact, standing, find_verbatim_quote(fact.text, fact.value, chunk.text if chunk else fact.text)
         )
+
+    @staticmethod
+    def with_status(fact_reader: FactReader, fact: Fact) -> "QuotedFact":
+        return QuotedFact.from_fact(fact_reader, fact, format_fact_status(fact, fact_reader.tx.clock.now()))
 
 
 @dataclass
@@ -62,9 +67,17 @@ class SelectedFacts:
     """False if the facts were found by meaning alone."""
 
     @property
+    def facts(self) -> list[Fact]:
+        return [quoted.fact for quoted in self.given]
+
+    @property
+    def facts_and_reminders(self) -> list[Fact]:
+        return [quoted.fact for quoted in (*self.given, *self.reminders)]
+
+    @property
     def has_exact_answer(self) -> bool:
         """Whether the question asks for a slot and a fact in that slot was found."""
-        return self.is_exact and any(given.fact.subject for given in self.given)
+        return self.is_exact and any(fact.subject for fact in self.facts)
 
 
 class FactQuestion:
@@ -75,9 +88,8 @@ class FactQuestion:
         self.wants_history = not period and (kind == "history" or is_clearly_about_past(text))
         is_dated = period is not None and "as of" in text.lower()
         # "I had a long day, what should I cook?" is about the present.
-        self.is_past = (
-            self.wants_history or is_dated or not _PAST_TENSE.isdisjoint(split_words(bare))
-        ) and kind != "advice"
+        is_past_tense = not _PAST_TENSE.isdisjoint(split_words(bare))
+        self.is_past = (self.wants_history or is_dated or is_past_tense) and kind != "advice"
         # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
@@ -102,60 +114,59 @@ class SearchHitFacts(NamedTuple):
 def find(
     fact_reader: FactReader, question: FactQuestion, leads: SearchHitFacts, scope: str | None, buffer: dict[Id, Fact]
 ) -> SelectedFacts:
-    people = PersonResolver(fact_reader.tx, scope or fact_reader.tx.scope)
-    wordings = dict.fromkeys(
-        [
-            question.text,
-            people.replace_relations_with_names(question.text),
-            people.replace_names_with_relations(question.text),
-        ]
-    )
-    others = [FactQuestion(text, question.period) for text in list(wordings)[1:]]
-    matching = {fact.number: fact for one in (question, *others) for fact in _matching_facts(fact_reader, one, scope)}
-    asked = [fact for fact in matching.values() if leads.passing is None or fact.number in leads.passing]
-    findings = SelectedFacts(is_exact=bool(asked or leads.overtaken) or not question.terms)
-    if not any(fact.slot.subject for fact in asked):
-        asked += [fact for fact in leads.quoted if _may_match_subject(fact_reader, question, fact)]
-    else:
+    matching = _match_any_wording(fact_reader, question, scope)
+    asked = [fact for fact in matching if leads.passing is None or fact.number in leads.passing]
+    is_exact = bool(asked or leads.overtaken) or not question.terms
+    if any(fact.slot.subject for fact in asked):
         asked += [fact for fact in leads.quoted if not fact.slot.subject]
+    else:
+        asked += [fact for fact in leads.quoted if _may_match_subject(fact_reader, question, fact)]
     asked = _apply_travel_rules(fact_reader, question, asked)
     if leads.is_listing and leads.quoted:
         chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= fact_reader.at}.values())
-        findings.is_exact = True
+        is_exact = True
     elif question.period:
         chosen = _facts_in_period(fact_reader, asked, question.period)
     else:
         chosen = _current_facts(fact_reader, question, asked + leads.overtaken)
-    findings.left_out = max(len(chosen) - MAX_FACTS, 0)
-    read = _load_facts(fact_reader, chosen[:MAX_FACTS], buffer)
-    now = fact_reader.tx.clock.now()
-    for fact in read if question.period else sorted(read, key=lambda fact: fact.status not in CURRENT_STATUSES):
-        said = format_fact_status(fact, now)
+    quoted = _quote_facts(fact_reader, question, _load_facts(fact_reader, chosen[:MAX_FACTS], buffer))
+    return SelectedFacts(quoted, left_out=max(len(chosen) - MAX_FACTS, 0), is_exact=is_exact)
+
+
+def _match_any_wording(fact_reader: FactReader, question: FactQuestion, scope: str | None) -> list[ValuePeriod]:
+    """Match the question as it was asked, and with people's names and relations ("my sister") swapped."""
+    people, text = PersonResolver(fact_reader.tx, scope or fact_reader.tx.scope), question.text
+    swapped = dict.fromkeys([people.replace_relations_with_names(text), people.replace_names_with_relations(text)])
+    wordings = [question, *(FactQuestion(other, question.period) for other in swapped if other != text)]
+    matching = (fact for wording in wordings for fact in _matching_facts(fact_reader, wording, scope))
+    return list({fact.number: fact for fact in matching}.values())
+
+
+def _quote_facts(fact_reader: FactReader, question: FactQuestion, chosen: list[Fact]) -> list[QuotedFact]:
+    """Quote each fact with its standing, followed by any later statements that put it in doubt."""
+    now, quoted = fact_reader.tx.clock.now(), []
+    for fact in chosen if question.period else sorted(chosen, key=lambda fact: fact.status not in CURRENT_STATUSES):
+        standing = format_fact_status(fact, now)
         if question.is_past and fact.valid_until and fact.status not in (*CURRENT_STATUSES, "stale"):
-            said = f"No longer true. It held from {format_day(fact.valid_from)} to {format_day(fact.valid_until)}"
-        findings.given.append(QuotedFact.from_fact(fact_reader, fact, said))
+            standing = f"No longer true. It held from {format_day(fact.valid_from)} to {format_day(fact.valid_until)}"
+        quoted.append(QuotedFact.from_fact(fact_reader, fact, standing))
         for later in fact_reader.facts_by_ids(note.id for note in fact.doubts if note.id.kind == "fact"):
-            findings.given.append(
-                QuotedFact.from_fact(
-                    fact_reader, later, ". ".join(filter(None, [_DOUBT, format_fact_status(later, now)]))
-                )
-            )
-    flagged = {given.fact.id: given for given in findings.given if given.standing}
-    findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
-    return findings
+            standing = ". ".join(filter(None, [_DOUBT, format_fact_status(later, now)]))
+            quoted.append(QuotedFact.from_fact(fact_reader, later, standing))
+    flagged = {entry.fact.id: entry for entry in quoted if entry.standing}
+    return list({entry.fact.id: flagged.get(entry.fact.id, entry) for entry in quoted}.values())
 
 
 def add_constraint_reminders(
     fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, buffer: dict[Id, Fact]
 ) -> None:
-    given = {given.fact.id for given in findings.given}
+    given = {fact.id for fact in findings.facts}
     held = [fact for fact in prefetch.user_constraint_facts(fact_reader, intents) if scope in (None, fact.slot.scope)]
     for fact in _load_facts(fact_reader, held, buffer):
         if fact.id not in given and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
-            said = format_fact_status(fact, fact_reader.tx.clock.now())
-            findings.reminders.append(
-                QuotedFact.from_fact(fact_reader, fact, f"Keep in mind ({said.lower()})" if said else "Keep in mind")
-            )
+            status = format_fact_status(fact, fact_reader.tx.clock.now())
+            standing = f"Keep in mind ({status.lower()})" if status else "Keep in mind"
+            findings.reminders.append(QuotedFact.from_fact(fact_reader, fact, standing))
 
 
 def _matching_facts(fact_reader: FactReader, question: FactQuestion, scope: str | None) -> list[ValuePeriod]:
@@ -167,35 +178,36 @@ def _matching_facts(fact_reader: FactReader, question: FactQuestion, scope: str 
     wordings = observations.by_numbers(fact_reader.tx, [match.fact.wording for match in matches])
     fitting = []
     for fact, shared in matches:
-        said = wordings[fact.wording]
-        subject = content_terms(subject_display_name(said.subject)) - {USER}
-        is_named = bool(subject) and subject <= shared
-        is_cued = not shared.isdisjoint(slots.attribute_query_terms(fact.slot, fact.value, said.attribute))
-        if is_from_feeds(fact.sources) and fact.slot.subject:
-            is_meant = is_cued
-        elif fact.slot.subject in slots.FIRST_PERSON_SUBJECTS:
-            # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
-            is_meant = question.names <= shared
-        else:
-            is_personal = fact.kind in ("personal", "preference")
-            is_meant = is_named or (question.names <= shared and not (is_personal and subject.isdisjoint(shared)))
-            # In "the entry rule for japan", the word that is left over may be another subject.
-            is_meant = is_meant and (
-                not subject.isdisjoint(shared) or len(shared) == len(question.terms) or not said.subject
-            )
-        cover = len(shared) / len(question.terms)
-        is_meant = is_meant and (
-            shared != {"like"} or fact.slot.attribute.startswith((slots.LIKE_DISLIKE_ATTRIBUTE, "favourite"))
-        )
-        if is_meant and (cover >= (MIN_TERM_COVERAGE if fact.slot.subject else 1) or (is_named and is_cued)):
+        observation = wordings[fact.wording]
+        if _is_asked_for(question, fact, observation, shared):
             # "What do I like?" asks for the likes, though a dislike has the cue too.
-            named = len(shared & content_terms(f"{said.attribute or ''} {said.value or ''} {said.sentence}"))
-            fitting.append(
-                ((cover, named if fact.slot.attribute.startswith(slots.LIKE_DISLIKE_ATTRIBUTE) else -1), fact)
-            )
-    best = max((cover for (cover, _), _ in fitting), default=0)
-    most_named = max((named for (cover, named), _ in fitting if cover == best), default=-1)
-    return [fact for (cover, named), fact in fitting if cover == best and named in (-1, most_named)]
+            words = content_terms(f"{observation.attribute or ''} {observation.value or ''} {observation.sentence}")
+            named = len(shared & words) if fact.slot.attribute.startswith(slots.LIKE_DISLIKE_ATTRIBUTE) else -1
+            fitting.append((len(shared), named, fact))
+    most_shared, most_named = max((entry[:2] for entry in fitting), default=(0, -1))
+    return [fact for size, named, fact in fitting if size == most_shared and named in (-1, most_named)]
+
+
+def _is_asked_for(question: FactQuestion, fact: ValuePeriod, observation: Observation, shared: Set[str]) -> bool:
+    """Return whether the question asks for a fact, given the terms that they share."""
+    if shared == {"like"} and not fact.slot.attribute.startswith((slots.LIKE_DISLIKE_ATTRIBUTE, "favourite")):
+        return False
+    subject = content_terms(subject_display_name(observation.subject)) - {USER}
+    is_named = bool(subject) and subject <= shared
+    is_cued = not shared.isdisjoint(slots.attribute_query_terms(fact.slot, fact.value, observation.attribute))
+    coverage = len(shared) / len(question.terms)
+    if coverage < (MIN_TERM_COVERAGE if fact.slot.subject else 1) and not (is_named and is_cued):
+        return False
+    if is_from_feeds(fact.sources) and fact.slot.subject:
+        return is_cued
+    if fact.slot.subject in slots.FIRST_PERSON_SUBJECTS:
+        # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
+        return question.names <= shared
+    if not subject.isdisjoint(shared):
+        return is_named or question.names <= shared
+    # In "the entry rule for japan", the word that is left over may be another subject.
+    is_whole = len(shared) == len(question.terms) or not observation.subject
+    return is_whole and question.names <= shared and fact.kind not in ("personal", "preference")
 
 
 def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: ValuePeriod) -> bool:
@@ -212,26 +224,18 @@ def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: Va
         return not content_terms(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
     people = _relative_terms().intersection(question.terms) - present
     is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in slots.FIRST_PERSON_SUBJECTS
-    is_unnamed = content_terms(said.subject).isdisjoint(question.terms) and (
-        question.is_of_self or is_about_user(fact.slot)
-    )
-    return not people and not (is_other and is_unnamed)
+    is_unnamed = content_terms(said.subject).isdisjoint(question.terms)
+    return not people and not (is_other and is_unnamed and (question.is_of_self or is_about_user(fact.slot)))
 
 
 def _apply_travel_rules(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
     """Drop entry rules for other passports, and add the facts that affect whether a place is open."""
-    said = observations.subject_attribute_values(
+    visas = observations.subject_attribute_values(
         fact_reader.tx, [fact.wording for fact in asked if fact.kind == "visa"]
     )
-    kept = [
-        f
-        for f in asked
-        if f.wording not in said or not passports.is_for_other_passport(fact_reader, said[f.wording][1], question.text)
-    ]
-    return [
-        *kept,
-        *(other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)),
-    ]
+    foreign = {n for n, visa in visas.items() if passports.is_for_other_passport(fact_reader, visa[1], question.text)}
+    kept = [fact for fact in asked if fact.wording not in foreign]
+    return kept + [other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)]
 
 
 def _relative_terms() -> set[str]:
@@ -240,19 +244,10 @@ def _relative_terms() -> set[str]:
 
 def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
     """Return current facts, plus retired ones if the question names them, asks for history, or has no others."""
-    holding: dict[int, ValuePeriod] = {}
-    retired: dict[int, ValuePeriod] = {}
-    for fact in sorted(asked, key=lambda fact: -fact.confirmed):
-        in_place = fact_reader.current_replacements(fact)
-        holding |= {other.number: other for other in in_place}
-        for other in [fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot):
-            if other.has_ended(fact_reader.at):
-                retired[other.number] = other
-    for fact in holding.values():  # A fact that it explicitly replaced may be in another slot.
-        for ending in observations.by_target(fact_reader.tx, observations.by_number(fact_reader.tx, fact.number).gid):
-            ended = facts.by_number(fact_reader.tx, facts.fact_id_for_observation(fact_reader.tx, ending.gid))
-            if ended and not fact_reader.is_valid(ended):
-                retired[ended.number] = ended
+    asked = sorted(asked, key=lambda fact: -fact.confirmed)
+    holding = {other.number: other for fact in asked for other in fact_reader.current_replacements(fact)}
+    retired = {fact.number: fact for fact in _slot_history(fact_reader, asked) if fact.has_ended(fact_reader.at)}
+    retired |= _explicitly_replaced(fact_reader, holding)
     held_now = {(fact.slot, fact.value) for fact in holding.values()}
     said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
     current = {term for fact in holding.values() for term in content_terms(said[fact.wording].value)}
@@ -266,15 +261,27 @@ def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[
     return [*holding.values(), *shown]
 
 
+def _explicitly_replaced(fact_reader: FactReader, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
+    """Return the facts that these facts were declared to replace, which may be in other slots."""
+    tx, replaced = fact_reader.tx, {}
+    for number in numbers:
+        for ending in observations.by_target(tx, observations.by_number(tx, number).gid):
+            ended = facts.by_number(tx, facts.fact_id_for_observation(tx, ending.gid))
+            if ended and not fact_reader.is_valid(ended):
+                replaced[ended.number] = ended
+    return replaced
+
+
+def _slot_history(fact_reader: FactReader, asked: list[ValuePeriod]) -> list[ValuePeriod]:
+    """Return the facts, with all other values of those whose slot holds one value at a time."""
+    groups = ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot) for fact in asked)
+    return list({fact.number: fact for group in groups for fact in group}.values())
+
+
 def _facts_in_period(fact_reader: FactReader, asked: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
     start, end = to_micros(period.start), to_micros(period.end)
-    every = {
-        other.number: other
-        for fact in asked
-        for other in ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot))
-    }
-    held = [fact for fact in every.values() if fact.start < end and not fact.has_ended(start)]
-    return sorted(held, key=lambda fact: -fact.start)
+    overlapping = [fact for fact in _slot_history(fact_reader, asked) if fact.start < end and not fact.has_ended(start)]
+    return sorted(overlapping, key=lambda fact: -fact.start)
 
 
 def _load_facts(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[Id, Fact]) -> list[Fact]:

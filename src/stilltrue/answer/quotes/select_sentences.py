@@ -84,10 +84,9 @@ def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list
     if found.embedder is None or found.vector is None or not quotes:
         return quotes
     best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MAX_EMBEDDED_SENTENCES]
+    texts = [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
     try:
-        vectors = found.embedder.embed(
-            [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
-        )
+        vectors = found.embedder.embed(texts)
     except EmbedderError as error:
         found.result.notes.append(f"Sentences were chosen by keyword only. {error}")
         return quotes
@@ -104,11 +103,8 @@ def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
         return [(spans[0][0], spans[-1][1])]
     found = []
     for index, (start, end) in enumerate(spans):
-        if (
-            index
-            and compute_chunk_flags(text[start:end]) & ChunkFlag.LEANS_BACK
-            and end - spans[index - 1][0] <= MAX_QUOTE_CHARACTERS
-        ):
+        refers_back = index and compute_chunk_flags(text[start:end]) & ChunkFlag.LEANS_BACK
+        if refers_back and end - spans[index - 1][0] <= MAX_QUOTE_CHARACTERS:
             start = spans[index - 1][0]
         for _, further in spans[index + 1 :]:
             if further - start > MAX_QUOTE_CHARACTERS or not _needs_next_sentence(text[start:end]):

@@ -29,8 +29,6 @@ def find_verbatim_quote(sentence: str, value: str | None, source: str) -> str:
         return source
     start, stop = theirs[end - length + 1].start(), theirs[end].end()
     # A sign belongs to its value, and a full stop to its sentence.
-    before, after = (
-        re.search(r"[^\w\s,;:(]{0,2}$", source[max(start - 2, 0) : start]),
-        re.match(r"[%+#.!]*", source[stop:]),
-    )
+    before = re.search(r"[^\w\s,;:(]{0,2}$", source[max(start - 2, 0) : start])
+    after = re.match(r"[%+#.!]*", source[stop:])
     return source[start - len(before[0] if before else "") : stop + len(after[0] if after else "")]

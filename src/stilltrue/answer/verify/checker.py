@@ -80,13 +80,14 @@ class SentenceChecker:
         self._grounds: dict[tuple[Id, ...], GroundingChecker] = {}
 
     def check(self, sentence: str, *, is_code: bool = False, is_in_a_table: bool = False) -> CheckedSentence:
-        text, cited, has_unknown, unsourced = citations.normalize(
-            sentence.replace("![", "["), self._read.__contains__, is_code=is_code
-        )
+        sentence, is_known = sentence.replace("![", "["), self._read.__contains__
+        text, cited, has_unknown, unsourced = citations.normalize(sentence, is_known, is_code=is_code)
         claim = _claim_text(text)
         if not split_words(claim):
-            return CheckedSentence(
-                "general" if self.route != "search" and not cited else "joining", "" if cited else text
+            return (
+                CheckedSentence("joining")
+                if cited
+                else CheckedSentence("joining" if self.route == "search" else "general", text)
             )
         fault = self._fault(claim, tuple(cited)) if cited else NO_CITATION_REASON
         if has_unknown and (not cited or self._new_in(unsourced, tuple(cited))):
@@ -97,25 +98,20 @@ class SentenceChecker:
             text, cited, fault = _insert_before_ending(citations.strip(text), f"[[{source}]]"), [source], None
         if not fault:
             return CheckedSentence("cited", self._qualified(text, claim, tuple(cited)), tuple(cited))
-        if kind := self._harmless(
-            claim, citations.strip(text), may_head=fault == NO_CITATION_REASON and not is_in_a_table
-        ):
-            return CheckedSentence(kind, citations.strip(text))
-        return (
-            CheckedSentence("general", text)
-            if fault == NO_CITATION_REASON and self._is_general(claim)
-            else CheckedSentence("withheld", fault)
-        )
+        bare, is_uncited = citations.strip(text), fault == NO_CITATION_REASON
+        if kind := self._harmless(claim, bare, may_head=is_uncited and not is_in_a_table):
+            return CheckedSentence(kind, bare)
+        if is_uncited and self._is_general(claim):
+            return CheckedSentence("general", text)
+        return CheckedSentence("withheld", fault)
 
     def check_with_later_citations(self, sentence: str, cited: Sequence[Id]) -> CheckedSentence | None:
         """Accept an uncited sentence if the sources cited after it support all of its words."""
         text = citations.normalize(sentence, self._read.__contains__).text
         claim, sources = _claim_text(text), tuple(dict.fromkeys(cited))
         # A total may use the question's words. In other sentences they could repeat a false premise.
-        unsupported = (
-            self._new_in(claim, sources) if number_values(claim) else _content_terms(claim) - self._terms(sources)
-        )
-        if unsupported or self._fault(claim, sources):
+        new = self._new_in(claim, sources) if number_values(claim) else _content_terms(claim) - self._terms(sources)
+        if new or self._fault(claim, sources):
             return None
         text = _insert_before_ending(text, " ".join(f"[[{name}]]" for name in sources))
         return CheckedSentence("cited", self._qualified(text, claim, sources), sources)
@@ -144,49 +140,46 @@ class SentenceChecker:
             return "It gives a fact that no longer holds as true."
         if is_foreign or any(name.kind == "query" for name in cited):
             return None
-        if stance.contradicts(claim, "\n".join(piece.source.text for piece in pieces)) and not any(
-            piece.is_retired_fact or piece.retired for piece in pieces
-        ):
+        has_retired = any(piece.is_retired_fact or piece.retired for piece in pieces)
+        if not has_retired and stance.contradicts(claim, "\n".join(piece.source.text for piece in pieces)):
             return "It denies what its sources affirm, or the reverse."
-        said, new = _content_terms(claim), self._new_in(claim, cited)
-        values = {term for piece in pieces if piece.fact for term in content_terms(piece.fact.value)}
-        is_listed = any(
-            {one, other} & values and {one, other} & new
-            for pair in re.findall(r"(?=\b(\w+)(?:,? (?:and|or)|,) (\w+))", claim)
-            for one, other in [map(stem, map(fold_text, pair))]
-        )
-        is_of_slots = all(piece.fact and piece.fact.value for piece in pieces)
-        has_other_value = is_of_slots and new and (is_listed or values.isdisjoint(stemmed_terms(claim)))
-        is_unrelated = len(said) > 1 and said.isdisjoint(self._terms(cited)) and not _has_figures(claim)
-        if has_other_value or is_unrelated or (len(new) > 2 and len(new) > (1 - _WHEN_CITED) * len(said)):
-            return "It has too little in common with its sources."
-        return None
+        return "It has too little in common with its sources." if self._strays(claim, cited) else None
+
+    def _strays(self, claim: str, cited: tuple[Id, ...]) -> bool:
+        """Return whether a claim gives another value than its facts do, or too many words that its sources lack."""
+        terms, new = _content_terms(claim), self._new_in(claim, cited)
+        values = [item.fact.value if item.fact else None for item in map(self._read.__getitem__, cited)]
+        if new and all(values) and _gives_other_value(claim, content_terms(" ".join(filter(None, values))), new):
+            return True
+        is_unrelated = len(terms) > 1 and terms.isdisjoint(self._terms(cited)) and not _has_figures(claim)
+        return is_unrelated or (len(new) > 2 and len(new) > (1 - _WHEN_CITED) * len(terms))
 
     def _revives(self, claim: str, cited: list[EvidenceItem]) -> bool:
+        """Return whether a claim states a retired or stale value as if it still held."""
         present = content_terms(claim)
         stale = [content_terms(piece.fact.value) for piece in cited if piece.fact and piece.fact.status == "stale"]
         if stale and stance.is_stated_as_current(claim):
             return True
+        current = [content_terms(piece.fact.value) for piece in cited if piece.fact and not piece.is_retired_fact]
+        old = [value for value in self._retired_values(claim, cited) if value not in stale]
+        if any(value and value <= present for value in current):
+            old = [value for value in old if value & present and not any(value <= new for new in current)]
+        return not all(stance.is_stated_as_past(claim, value) for value in old)
+
+    def _retired_values(self, claim: str, cited: list[EvidenceItem]) -> list[frozenset[str] | set[str]]:
+        """Return the terms of each retired value that a claim mentions or cites."""
+        present, in_passages = content_terms(claim), set[str]()
         old: list[frozenset[str] | set[str]] = [*self._setting.retired_in(claim)]
-        old += [content_terms(piece.fact.value) for piece in cited if piece.fact and piece.is_retired_fact]
-        old += [
-            retired.value
-            for piece in cited
-            if not piece.fact and _repeats_retired_value(piece, present)
-            for retired in piece.retired
-        ]
-        # A passage that is not marked may have the word in another sense: a trip to the town that one has left.
-        told = {term for piece in cited if not piece.fact for term in content_terms(piece.source.text)}
-        known = [retired.value for piece in self._read.values() for retired in piece.retired]
-        old += [value for value in known if value and value <= present and not value <= told]
-        holding = [content_terms(piece.fact.value) for piece in cited if piece.fact and not piece.is_retired_fact]
-        gives_the_new = any(value and value <= present for value in holding)
-        return any(
-            not stance.is_stated_as_past(claim, value)
-            for value in old
-            if value not in stale
-            and not (gives_the_new and (present.isdisjoint(value) or any(value <= h for h in holding)))
-        )
+        for item in cited:
+            if not item.fact:
+                in_passages |= content_terms(item.source.text)
+                if _repeats_retired_value(item, present):
+                    old += [retired.value for retired in item.retired]
+            elif item.is_retired_fact:
+                old.append(content_terms(item.fact.value))
+        # A passage that is not flagged may use the word in another sense: a trip to the town that one has left.
+        known = [retired.value for item in self._read.values() for retired in item.retired]
+        return old + [value for value in known if value and value <= present and not value <= in_passages]
 
     def _bearing(self, claim: str, cited: list[Id]) -> list[Id]:
         """Drop the cited sources that are unrelated to the claim, if the rest still support it."""
@@ -196,7 +189,9 @@ class SentenceChecker:
     def _told_by(self, claim: str, share: float) -> Id | None:
         """Find a source that has this share of a claim's words, to repair a wrong or missing citation."""
         said = content_terms(claim) - _PLAIN
-        for name in list(self._read)[:_BEST] if len(said) > 1 and not said <= self._asked else ():
+        if len(said) <= 1 or said <= self._asked:
+            return None
+        for name in list(self._read)[:_BEST]:
             is_statement = not (name.kind == "query" or is_question(self._read[name].source.text))
             is_told = len(said & self._terms((name,))) >= share * len(said)
             if is_statement and is_told and not self._fault(claim, (name,)):
@@ -214,15 +209,10 @@ class SentenceChecker:
             return "declining" if adds_nothing and _says_nothing_was_found(claim) else None
         if said and self._revives(claim, []):
             return None
-        is_heading = (
-            may_head and _LABEL.fullmatch(text) and all(len(split_words(cell)) <= 3 for cell in text.split("|"))
-        )
-        if is_heading and not stance.is_claim_about_user(claim) and self.route == "search":
+        if may_head and self.route == "search" and _is_heading(text) and not stance.is_claim_about_user(claim):
             return "joining"
-        leads_in = (
-            said <= self._asked and claim.rstrip("*_ ").endswith(":") and not re.match(r"(?i)(?:yes|no)\b", claim)
-        )
-        return "joining" if not said or leads_in else None
+        leads_in = claim.rstrip("*_ ").endswith(":") and not re.match(r"(?i)(?:yes|no)\b", claim)
+        return "joining" if not said or (leads_in and said <= self._asked) else None
 
     def _is_general(self, claim: str) -> bool:
         if self.route == "search" or stance.is_claim_about_user(claim) or self._revives(claim, []):
@@ -246,17 +236,26 @@ class SentenceChecker:
                 remarks.append(whose + said[0].lower() + said[1:])
         if day := self._grounds_of(cited).relative_date_anchor(claim):
             remarks.append(f"said on {format_day(day)}")
-        return (
-            _insert_before_ending(text, f"({escape_citations('; '.join(dict.fromkeys(remarks)))})") if remarks else text
-        )
+        note = escape_citations("; ".join(dict.fromkeys(remarks)))
+        return _insert_before_ending(text, f"({note})") if remarks else text
+
+
+def _is_heading(text: str) -> bool:
+    return bool(_LABEL.fullmatch(text)) and all(len(split_words(cell)) <= 3 for cell in text.split("|"))
+
+
+def _gives_other_value(claim: str, values: set[str], new: set[str]) -> bool:
+    """Return whether a claim lacks its facts' values, or lists a new term beside one: "Porto and Faro"."""
+    listed = re.findall(r"(?=\b(\w+)(?:,? (?:and|or)|,) (\w+))", claim)
+    pairs = ({stem(fold_text(word)) for word in pair} for pair in listed)
+    return values.isdisjoint(stemmed_terms(claim)) or any(pair & values and pair & new for pair in pairs)
 
 
 def _claim_text(text: str) -> str:
     """Strip a sentence's citations, list marker and bold markup, as in "**Fare:**"."""
     bare = _MARKER.sub("", citations.strip(text), count=1)
-    return re.sub(r"^\*\*([^\d:*]{1,30})(?::\*\*|\*\*:)(?=\s*\S)", lambda label: label[1].lower() + ":", bare).replace(
-        "**", ""
-    )
+    bare = re.sub(r"^\*\*([^\d:*]{1,30})(?::\*\*|\*\*:)(?=\s*\S)", lambda label: label[1].lower() + ":", bare)
+    return bare.replace("**", "")
 
 
 def _content_terms(claim: str) -> set[str]:

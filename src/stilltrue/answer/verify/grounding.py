@@ -9,14 +9,8 @@ from itertools import chain, combinations
 from typing import Literal
 
 from stilltrue.answer.evidence import EvidenceItem
-from stilltrue.answer.verify.numbers import (
-    CLOCK_TIME_PATTERN,
-    NUMBER_WORDS,
-    ParsedNumber,
-    minutes_since_midnight,
-    number_values,
-    parse_numbers,
-)
+from stilltrue.answer.verify import numbers
+from stilltrue.answer.verify.numbers import CLOCK_TIME_PATTERN, NUMBER_WORDS, ParsedNumber, parse_numbers
 from stilltrue.answer.verify.stance import is_german
 from stilltrue.results.search import CitedSource, TimeRange
 from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
@@ -30,7 +24,7 @@ UnsupportedDetail = Literal["address", "date", "number", "name"]
 _UNIT_DAYS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "night": 1, "week": 7, "month": 30.44, "year": 365.25}
 _ADDRESS = re.compile(
     r"(?:https?://|www\.)[^\s<>\"“”)\]]+|[\w.+-]+@[\w.-]+\w|\b[a-z][\w-]+(?:\.[a-z][\w-]+)+(?:/[^\s)]*)?"
-    r"|\b[A-Za-z]+[-_]?\d[\w-]*",
+    r"|\b[A-Za-z]+[-_]?\d[\w-]*"
 )
 _RANGE_WORDS = re.compile(r"\b(?:since|from|between|until|till|before|after|through|to|by|and)\b|\s[-–—]\s", re.I)
 _SUMS = re.compile(
@@ -78,11 +72,9 @@ def find_proper_names(text: str, *, with_openers: bool = True) -> Iterator[str]:
         if word[0].isupper() and len(word) > 1 and word.upper() not in _NOT_NAMES:
             before = text[max(match.start() - 8, 0) : match.start()]
             opens = not re.search(r"[\w,;&]\W{0,3}$", re.sub(r".*[.!?:“\"(|\n]", "", before))
-            is_usual = (
-                fold_text(word) in _USUAL or _COMMON_ENDING.fullmatch(word) or re.match(r"(?: [a-z]+){1,2}:", after)
-            )
-            # A name is not followed by an article, as the verb of "Renewed the lease" is.
-            is_usual = is_usual or re.match(r" (?:the|a|an|your|it|on|to|for)\b", after)
+            is_usual = fold_text(word) in _USUAL or _COMMON_ENDING.fullmatch(word)
+            # A name does not start a label, and is not followed by an article as the verb in "Renewed the lease" is.
+            is_usual = is_usual or re.match(r"(?: [a-z]+){1,2}:| (?:the|a|an|your|it|on|to|for)\b", after)
             if not (opens and (is_usual or not with_openers)):
                 yield word
 
@@ -106,20 +98,16 @@ class GroundingChecker:
     ) -> UnsupportedDetail | None:
         """Return the first kind of detail that the sources lack. In another language, dates are checked as numbers."""
         joined = re.sub(r"[ -]", "", self._text)
-        if any(
-            fold_text(found.rstrip(".,;:!?'’")).replace("-", "") not in joined for found in _ADDRESS.findall(sentence)
-        ):
+        addresses = (fold_text(address.rstrip(".,;:!?'’")).replace("-", "") for address in _ADDRESS.findall(sentence))
+        if any(address not in joined for address in addresses):
             return "address"
         rest, is_of_writing = _ADDRESS.sub(" ", sentence), bool(_OF_WRITING.search(f"{sentence} {question}"))
-        if not all(
-            self._has_clock(minutes_since_midnight(parts), is_of_writing) for parts in CLOCK_TIME_PATTERN.findall(rest)
-        ):
+        times = map(numbers.minutes_since_midnight, CLOCK_TIME_PATTERN.findall(rest))
+        if not all(self._has_clock(minutes, is_of_writing) for minutes in times):
             return "date"
+        is_dated = is_foreign or bool(_FIGURED.search(rest))
         # Each end of a range is checked alone, or "since 2019" would pass for any later date.
-        rest, is_dated = (
-            _RANGE_WORDS.sub("; on", CLOCK_TIME_PATTERN.sub(" ", rest)),
-            is_foreign or bool(_FIGURED.search(rest)),
-        )
+        rest = _RANGE_WORDS.sub("; on", CLOCK_TIME_PATTERN.sub(" ", rest))
         for mention in find_period_phrases(rest, self._calendar):
             if not self._has_period(mention.period):
                 return "date"
@@ -128,20 +116,17 @@ class GroundingChecker:
             rest, is_dated = rest[: mention.start] + " " * (mention.end - mention.start) + rest[mention.end :], True
         if not all(self._has_number(number, sentence, question, is_dated) for number in parse_numbers(rest)):
             return "number"
-        names = (
-            ()
-            if is_foreign and is_german(sentence)
-            else find_proper_names(_ADDRESS.sub("x", sentence), with_openers=not is_foreign)
-        )
+        if is_foreign and is_german(sentence):
+            return None
+        names = find_proper_names(_ADDRESS.sub("x", sentence), with_openers=not is_foreign)
         return None if all(map(self._has_name, names)) else "name"
 
     def relative_date_anchor(self, sentence: str) -> datetime | None:
         """If the sentence repeats a source's "yesterday", return the day that the word is counted from."""
         for mention in find_period_phrases(_RANGE_WORDS.sub("; on", sentence), self._calendar):
             if RELATIVE_DATE_PATTERN.search(mention.period.phrase) and not self._covers(mention.period):
-                return next(
-                    (s.time for s in self._sources if fold_text(mention.period.phrase) in fold_text(s.text)), None
-                )
+                phrase = fold_text(mention.period.phrase)
+                return next((source.time for source in self._sources if phrase in fold_text(source.text)), None)
         return None
 
     @property
@@ -157,15 +142,14 @@ class GroundingChecker:
             moments += filter(None, [piece.fact.valid_from, piece.fact.valid_until]) if piece.fact else ()
             spans += [(moment.date(), moment.date()) for moment in moments]
             told = f"{body}\n\n{piece.source.title}" if piece.id.kind == "query" else body
-            for spoken in find_mentioned_periods(
-                re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", told), piece.source.time, self._calendar
-            ):
+            separated = re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", told)
+            for spoken in find_mentioned_periods(separated, piece.source.time, self._calendar):
                 spans += [_whole_days(period) for period in (spoken.period, spoken.other) if period]
             # "For seven years now" yields the year in which it began.
-            began = [
-                piece.source.time.year - int(n.value) for n in parse_numbers(body) if n.unit == "year" and n.value < 120
+            ages = [int(number.value) for number in parse_numbers(body) if number.unit == "year" and number.value < 120]
+            spans += [
+                (date(piece.source.time.year - age, 1, 1), date(piece.source.time.year - age, 12, 31)) for age in ages
             ]
-            spans += [(date(year, 1, 1), date(year, 12, 31)) for year in began]
         return spans
 
     @cached_property
@@ -175,12 +159,9 @@ class GroundingChecker:
     def _covers(self, period: TimeRange) -> bool:
         """Return whether a period overlaps a known one without being much narrower, except as its first or last day."""
         first, last = _whole_days(period)
-        return any(
-            first <= end
-            and start <= last
-            and (2 * ((last - first).days + 1) > (end - start).days or first in (start, end))
-            for start, end in self._days
-        )
+        overlapping = ((start, end) for start, end in self._days if first <= end and start <= last)
+        length = (last - first).days + 1
+        return any(2 * length > (end - start).days or first in (start, end) for start, end in overlapping)
 
     def _has_period(self, period: TimeRange) -> bool:
         if self._covers(period) or re.search(rf"(?<!\w){re.escape(fold_text(period.phrase))}(?!\w)", self._text):
@@ -202,15 +183,13 @@ class GroundingChecker:
 
     def _has_clock(self, claimed: set[int], is_of_writing: bool) -> bool:
         body = " ".join(self._bodies)
-        known = set[int]().union(
-            *map(minutes_since_midnight, CLOCK_TIME_PATTERN.findall(body)),
-            [720] * bool(self.terms & {"noon", "midday"}),
-        )
-        for said in re.findall(
-            r"(?i)\b(?:at|by|from|until|to|around|um|à|las) (\S+)", CLOCK_TIME_PATTERN.sub(" ", body)
-        ):
-            for value in filter(lambda value: value <= 24, number_values(said)):  # "At ten", "at 9.30".
-                known |= minutes_since_midnight((str(int(value)), str(round(value % 1 * 100)), "", ""))
+        known = set[int]().union(*map(numbers.minutes_since_midnight, CLOCK_TIME_PATTERN.findall(body)))
+        if self.terms & {"noon", "midday"}:
+            known.add(12 * 60)
+        rest = CLOCK_TIME_PATTERN.sub(" ", body)
+        for word in re.findall(r"(?i)\b(?:at|by|from|until|to|around|um|à|las) (\S+)", rest):
+            for value in filter(lambda value: value <= 24, numbers.number_values(word)):  # "At ten", "at 9.30".
+                known |= numbers.minutes_since_midnight((str(int(value)), str(round(value % 1 * 100)), "", ""))
         if is_of_writing or not known or len(self._cited) > 1:
             known |= {source.time.hour * 60 + source.time.minute for source in self._sources}
         return not claimed.isdisjoint(known)
@@ -227,20 +206,31 @@ class GroundingChecker:
         ends = [day for span in self._days for day in span]
         if any(number.value == day.year or (is_dated and number.value in (day.day, day.month)) for day in ends):
             return True
-        listed = len(re.split(r",? and |, ", sentence.rpartition(":")[2])) if ":" in sentence else 0
+        return self._is_count_or_page(number.value, sentence) or any(
+            map(fits, self._derived_values(sentence, question))
+        )
+
+    def _is_count_or_page(self, value: float, sentence: str) -> bool:
+        """Return whether a number counts the cited sources or the sentence's own list, or is a source's page."""
+        listed = len(re.split(r",? and |, ", sentence.rpartition(":")[2])) if ":" in sentence else None
         is_counted = not any(source.id.kind == "query" for source in self._sources)
-        if is_counted and number.value in (len(self._cited), listed or None, *(s.page for s in self._sources)):
-            return True
-        values = [known.value for known in self._numbers]
-        pairs, made = list(combinations(values, 2)) if len(values) <= _MAX_SUMMED else [], set[float]()
-        if pairs and len(self._cited) > 1:
-            made |= {sum(values), *(a + b for a, b in pairs)}
-        if pairs and _SUMS.search(f"{sentence} {question}"):
-            made |= {sum(values), sum(values) / len(values), *(r for a, b in pairs for r in (a + b, a * b, abs(a - b)))}
+        return is_counted and value in (len(self._cited), listed, *(source.page for source in self._sources))
+
+    def _derived_values(self, sentence: str, question: str) -> set[float]:
+        """Return the sums, products and differences of the sources' numbers that the wording calls for."""
+        values, derived = [known.value for known in self._numbers], set[float]()
+        if not 2 <= len(values) <= _MAX_SUMMED:
+            return derived
+        pairs = list(combinations(values, 2))
+        if len(self._cited) > 1:
+            derived |= {sum(values), *(a + b for a, b in pairs)}
+        if _SUMS.search(f"{sentence} {question}"):
+            derived |= {sum(values), sum(values) / len(values)}
+            derived |= {result for a, b in pairs for result in (a + b, a * b, abs(a - b))}
         if _DIFFERENCES.search(sentence):
-            made |= {abs(a - b) for a, b in pairs}
-            made |= {round(100 * abs(a - b) / base) for a, b in pairs for base in (a, b) if base and "%" in sentence}
-        return any(map(fits, made))
+            derived |= {abs(a - b) for a, b in pairs}
+            derived |= {round(100 * abs(a - b) / base) for a, b in pairs for base in (a, b) if base and "%" in sentence}
+        return derived
 
     def _has_length(self, number: ParsedNumber, unit: str, words: str) -> bool:
         days = _UNIT_DAYS[unit]
@@ -251,7 +241,7 @@ class GroundingChecker:
             return True
         moments = {source.time.replace(tzinfo=None) for source in self._sources}
         if days >= 1:
-            today = [self._calendar.local_now] * bool(_SPANS.search(words))
+            today = [self._calendar.local_now] if _SPANS.search(words) else []
             moments = {datetime(day.year, day.month, day.day) for day in (*chain(*self._days), *today)}
         gaps = (abs(a - b) / timedelta(days=days) for a, b in combinations(moments, 2))
         return any(int(gap) <= number.value <= round(gap) and number.value for gap in gaps)

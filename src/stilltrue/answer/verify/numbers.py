@@ -36,18 +36,15 @@ def parse_numbers(text: str, *, generously: bool = False) -> Iterator[ParsedNumb
     for match in _NUMBER.finditer(text):
         word, unit = (match["word"] or "").lower(), match["unit"] and match["unit"].lower()
         # "The one that", "once you are there".
-        if (word == "one" and not (unit or match["scale"])) or (
-            word == "once" and re.match(r" \w", text[match.end() :])
-        ):
+        is_pronoun = word == "one" and not (unit or match["scale"])
+        if is_pronoun or (word == "once" and re.match(r" \w", text[match.end() :])):
             continue
         if match["figures"]:
             values = _parse_digits(match["figures"])
+        elif match["tens"]:
+            values = [TENS[match["tens"].lower()] + CARDINALS[match["ones"].lower()]]
         else:
-            values = [
-                TENS[match["tens"].lower()] + CARDINALS[match["ones"].lower()]
-                if match["tens"]
-                else NUMBER_WORDS.get(word, 1)
-            ]
+            values = [NUMBER_WORDS.get(word, 1)]
         scale = _SCALES.get((match["scale"] or "").lower()) or _SHORT_SCALES.get((match["short"] or "").lower(), 1)
         for value in values:
             yield ParsedNumber(round(value * scale, 6), unit, bool(match["rough"]))

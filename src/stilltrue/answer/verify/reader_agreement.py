@@ -1,10 +1,11 @@
 """Gives the reader's candidates to a writing model, and compares what it wrote with the reader's decision."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import replace
 
 from stilltrue.answer.draft import AnswerDraft, split_headline
 from stilltrue.answer.evidence import EvidenceItem, RetiredValueTerms
+from stilltrue.answer.extractive.decide import AnswerDecision
 from stilltrue.answer.extractive.format_answer import unsure_line
 from stilltrue.answer.llm import choose_candidate
 from stilltrue.ids import Id
@@ -20,10 +21,8 @@ def candidate_chunks(first: AnswerDraft) -> list[Chunk]:
     decision = first.decision
     if not (decision and decision.ranked and first.has_answer) or first.findings.has_exact_answer:
         return []
-    every = sorted(
-        {*choose_candidate.top_candidates(decision), *decision.shown, *decision.earlier}, key=lambda one: one.time_order
-    )
-    return list({one.chunk.id: one.chunk for one in every}.values())
+    every = {*choose_candidate.top_candidates(decision), *decision.shown, *decision.earlier}
+    return list({one.chunk.id: one.chunk for one in sorted(every, key=lambda one: one.time_order)}.values())
 
 
 def flag_if_replaced(piece: EvidenceItem, first: AnswerDraft) -> EvidenceItem:
@@ -55,20 +54,23 @@ def check_against_reader(
     is_the_passage = first.certainty == "sure" and not first.value and any(one.id in cited for one in first.sources)
     if may_differ or is_the_passage:
         return written
+    return _check_against_decision(written, decision, said, cited)
+
+
+def _check_against_decision(
+    written: AnswerDraft, decision: AnswerDecision, words: Set[str], cited: Collection[Id]
+) -> AnswerDraft:
+    unsure = with_unsure_note(written, unsure_line(decision.doubt or "weak"))
     if not decision.ranked:  # A list or a past value, which the reader has decided alone, or nothing at all.
-        return (
-            written
-            if decision.certainty == "sure"
-            else with_unsure_note(written, unsure_line(decision.doubt or "weak"))
-        )
+        return written if decision.certainty == "sure" else unsure
     best = decision.ranked[0][1]
-    # Agreement settles whether a passage is to the point. It does not settle whether a value still holds.
+    # Agreement settles whether a passage is relevant. It does not settle whether a value still holds.
     is_agreed = (
-        best.chunk.id in cited and value_words(best.value) & said and decision.doubt in (None, "weak", "several")
+        best.chunk.id in cited and value_words(best.value) & words and decision.doubt in (None, "weak", "several")
     )
     if is_agreed and choose_candidate.update_decision(decision, best).certainty == "sure":
-        return replace(written, value=best.value if value_words(best.value) <= said else None)
-    return with_unsure_note(written, unsure_line(decision.doubt or "weak"))
+        return replace(written, value=best.value if value_words(best.value) <= words else None)
+    return unsure
 
 
 def with_unsure_note(written: AnswerDraft, line: str) -> AnswerDraft:

@@ -18,10 +18,8 @@ from stilltrue.text.terms import content_terms
 
 def find_in_passage(fact_reader: FactReader, chunk: Chunk, text: str, own_names: str) -> list[ValuePeriod]:
     """Return the facts that part of a chunk repeats and that have ended or gone stale since it was written."""
-    time, is_users = (
-        to_micros(chunk.time),
-        not chunk.author or bool(NameIndex({chunk.author: 1}).user_labels(own_names)),
-    )
+    time = to_micros(chunk.time)
+    is_users = not chunk.author or bool(NameIndex({chunk.author: 1}).user_labels(own_names))
     return [
         fact
         for fact in _find_repeated_facts(fact_reader, text, f"{chunk.title or ''} {chunk.heading or ''}")
@@ -43,35 +41,21 @@ def format_warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
 def _find_repeated_facts(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
     """Return retired facts whose value is in the text, and whose subject and attribute are in it or its headings."""
     own, present = content_terms(text), content_terms(f"{headings} {text}")
-    over = [
-        fact
-        for fact, _ in lookup.partial_matches(fact_reader.tx, sorted(own)[: 2 * lookup.MAX_TERMS])
-        if fact.slot.subject
-        and fact.start <= fact_reader.at
-        and (fact.has_ended(fact_reader.at) or fact_reader.is_stale(fact))
-    ]
+    matches, now = lookup.partial_matches(fact_reader.tx, sorted(own)[: 2 * lookup.MAX_TERMS]), fact_reader.at
+    started = [fact for fact, _ in matches if fact.slot.subject and fact.start <= now]
+    over = [fact for fact in started if fact.has_ended(now) or fact_reader.is_stale(fact)]
     wordings = observations.by_numbers(fact_reader.tx, [fact.wording for fact in over])
     found = []
     for fact in over:
         said = wordings[fact.wording]
         value, subject = content_terms(said.value), content_terms(said.subject) - {USER}
-        cues = (
-            (slots.attribute_query_terms(fact.slot, fact.value, said.attribute) | content_terms(said.sentence))
-            - value
-            - subject
-        )
-        if (
-            value
-            and value <= own
-            and subject <= present
-            and cues & present
-            and not _is_current_again(fact_reader, fact)
-        ):
+        cues = slots.attribute_query_terms(fact.slot, fact.value, said.attribute) | content_terms(said.sentence)
+        is_repeated = value and value <= own and subject <= present and (cues - value - subject) & present
+        if is_repeated and not _is_current_again(fact_reader, fact):
             found.append(fact)
     return found
 
 
 def _is_current_again(fact_reader: FactReader, fact: ValuePeriod) -> bool:
-    return not fact_reader.is_valid(fact) and any(
-        other.value == fact.value for other in fact_reader.current_replacements(fact)
-    )
+    replacements = [] if fact_reader.is_valid(fact) else fact_reader.current_replacements(fact)
+    return any(other.value == fact.value for other in replacements)

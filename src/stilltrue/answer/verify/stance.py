@@ -38,10 +38,8 @@ _ENGLISH = frozenset(
 
 def contradicts(claim: str, source: str) -> bool:
     """Return whether one text denies the very word that the other affirms."""
-    (claim_yes, claim_no), (source_yes, source_no) = (
-        _affirmed_and_denied_terms(claim),
-        _affirmed_and_denied_terms(source),
-    )
+    claim_yes, claim_no = _affirmed_and_denied_terms(claim)
+    source_yes, source_no = _affirmed_and_denied_terms(source)
     is_all_affirmed = not (NEGATION_PATTERN.search(source) or _DENIES_SOFTLY.search(source) or _REFUSES.search(source))
     if is_all_affirmed and (claim_no & source_yes or _REFUSES.search(claim)):
         return True
@@ -83,9 +81,8 @@ def _affirmed_and_denied_terms(text: str) -> tuple[set[str], set[str]]:
     """Return the affirmed terms, and the first term after each negation."""
     affirmed, denied = set[str](), set[str]()
     for clause in _CLAUSE_END.split(text):
-        before, *after = NEGATION_PATTERN.split(
-            re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause)
-        )
+        clause = re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause)
+        before, *after = NEGATION_PATTERN.split(clause)
         affirmed |= content_terms(before)
         for part in after:
             denied.update([stem(word) for word in split_words(part) if word not in _PASSED_OVER][:1])

@@ -155,21 +155,16 @@ def _print_usage(result: Answer) -> None:
     print_wrapped(Text(" · ".join(filter(None, parts)), "dim"))
 
 
-def print_chats(found: list[Chat], limit: int) -> None:
-    if not found:
+def print_chats(chats: list[Chat], limit: int) -> None:
+    if not chats:
         return print_wrapped("There are no chats yet. `stilltrue chat` starts one.")
-    print_table(
-        [
-            (
-                Text(one.id, "cyan"),
-                Text(format_datetime(one.updated)),
-                Text(format_count(one.messages, "message"), "dim"),
-                Text(one.title),
-            )
-            for one in found
-        ]
-    )
-    return print_limit_hint(found, limit)
+    print_table([_chat_row(chat) for chat in chats])
+    return print_limit_hint(chats, limit)
+
+
+def _chat_row(chat: Chat) -> tuple[Text, ...]:
+    size = format_count(chat.messages, "message")
+    return Text(chat.id, "cyan"), Text(format_datetime(chat.updated)), Text(size, "dim"), Text(chat.title)
 
 
 def print_messages(said: list[ChatMessage]) -> None:
@@ -214,7 +209,7 @@ def _status_text(event: TraceEvent) -> str | None:
 def _describe_event(event: TraceEvent) -> str:
     match event:
         case RouteEvent():
-            about = ", ".join(filter(None, [event.route, event.intent, "complex" * event.is_complex]))
+            about = ", ".join(filter(None, [event.route, event.intent, "complex" if event.is_complex else None]))
             return f"route ({about}): {event.question[:300]}"
         case PlanEvent():
             steps = [
@@ -227,10 +222,8 @@ def _describe_event(event: TraceEvent) -> str:
             outcome = event.error or _format_ids(event.found)
             return f"step {event.step} used {event.tool} {event.arguments} in {event.seconds:.2f} s: {outcome}"
         case ModelCallEvent():
-            tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-            return sanitize_text(
-                f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {event.error or tokens}"
-            )
+            outcome = event.error or f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+            return sanitize_text(f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {outcome}")
         case EvidenceRankedEvent():
             size = f" of about {event.tokens:,} tokens" if event.tokens else ""
             return f"evidence{size}, leaving out {event.left_out}: {_format_ids(event.read)}"
