@@ -48,15 +48,15 @@ def escape_control_characters(text: str) -> str:
 class Authorizer:
     def __init__(
         self,
-        journal: TaskLog,
+        log: TaskLog,
         budget: CallBudget,
         trace: Trace,
-        standing: list[PermissionRule],
+        extra_rules: list[PermissionRule],
         approve: ApprovalCallback | None,
     ) -> None:
-        """`standing` has the rules that apply in addition to the chat's own."""
-        self._journal, self._budget, self._trace, self._approve = journal, budget, trace, approve
-        self._standing = standing
+        """`extra_rules` has the rules that apply in addition to the chat's own."""
+        self._log, self._budget, self._trace, self._approve = log, budget, trace, approve
+        self._extra_rules = extra_rules
         self._questions: queue.Queue[tuple[ApprovalRequest, Future[ApprovalResponse]]] = queue.Queue()
         self._asking = threading.Lock()
         self._declined: set[tuple[str, str, str]] = set()
@@ -70,10 +70,10 @@ class Authorizer:
             wait([work], 0.02)
 
     def call_tool(self, part: str | None, tools: Mapping[str, Tool[Any]], call: ToolCall) -> ToolCallOutcome:
-        action = self._journal.start_action(part, call)
+        action = self._log.start_action(part, call)
 
-        def gate(tool: Tool[Any], deed: PlannedAction) -> None:
-            self._admit(action, part, tool.name, tool.effect, deed)
+        def gate(tool: Tool[Any], planned: PlannedAction) -> None:
+            self._authorize(action, part, tool.name, tool.effect, planned)
 
         outcome = contract.call_tool(tools, call, gate)
         try:
@@ -84,52 +84,54 @@ class Authorizer:
 
     def authorize_redirect(self, part: str | None, url: str, came_from: str) -> None:
         """Log a redirect as an action of its own. A redirect to another host is authorised like any fetch."""
-        action = self._journal.start_action(part, call := ToolCall("", "fetch", f"redirected to: {url}"))
+        action = self._log.start_action(part, call := ToolCall("", "fetch", f"redirected to: {url}"))
         try:
             if hosts.host_and_port(url) == hosts.host_and_port(came_from):
-                self._journal.record_decision(action, url, "allowed")
+                self._log.record_decision(action, url, "allowed")
             else:
                 redirect = PlannedAction(url, lambda: ToolResult(""), "A page redirects there.")
-                self._admit(action, part, "fetch", "network", redirect)
+                self._authorize(action, part, "fetch", "network", redirect)
         except StilltrueError as error:
             self._finish(action, ToolCallOutcome(call, ToolResult(f"Error: {error}"), str(error), 0))
             raise StilltrueError(f"It redirects to {url}. {error}") from error
         self._finish(action, ToolCallOutcome(call, ToolResult("Followed."), None, 0))
 
     def _finish(self, action: int, outcome: ToolCallOutcome) -> None:
-        self._trace(TaskActionEvent(self._journal.finish_action(action, outcome)))
+        self._trace(TaskActionEvent(self._log.finish_action(action, outcome)))
 
-    def _admit(self, action: int, part: str | None, tool: str, effect: ToolEffect, deed: PlannedAction) -> None:
-        subject, decision = escape_control_characters(deed.subject), self._ruled(tool, effect, deed)
+    def _authorize(self, action: int, part: str | None, tool: str, effect: ToolEffect, planned: PlannedAction) -> None:
+        subject, decision = escape_control_characters(planned.subject), self._apply_rules(tool, effect, planned)
         if decision is None:
-            self._trace(TaskActionEvent(self._journal.record_decision(action, subject, None)))
+            self._trace(TaskActionEvent(self._log.record_decision(action, subject, None)))
             with self._asking:  # One at a time, since an answer "for this chat" may settle the next.
-                decision = self._ruled(tool, effect, deed) or self._ask(part, tool, effect, deed)
+                decision = self._apply_rules(tool, effect, planned) or self._ask(part, tool, effect, planned)
                 # A rule may have come while the user thought about it.
-                decision = "denied" if self._ruled(tool, effect, deed) == "denied" else decision
-        self._trace(TaskActionEvent(self._journal.record_decision(action, subject, decision)))
+                decision = "denied" if self._apply_rules(tool, effect, planned) == "denied" else decision
+        self._trace(TaskActionEvent(self._log.record_decision(action, subject, decision)))
         if decision in _REFUSAL_MESSAGES:
             raise StilltrueError(f"{_REFUSAL_MESSAGES[decision]} Do not try to get the same done in another way.")
         if self._budget.stop.is_set():
             raise StilltrueError("The task was stopped.")
 
-    def _ruled(self, tool: str, effect: ToolEffect, deed: PlannedAction) -> PermissionDecision | None:
-        rules, grants = self._journal.rules_and_grants()
-        ruling = permissions.evaluate_rules([*rules, *self._standing], grants, tool, effect, deed.subject)
-        if ruling == "allow" and deed.reads_keys:
-            is_named = any(permissions.allows_key_file(rule, deed.subject) for rule in (*rules, *grants))
+    def _apply_rules(self, tool: str, effect: ToolEffect, planned: PlannedAction) -> PermissionDecision | None:
+        rules, grants = self._log.rules_and_grants()
+        ruling = permissions.evaluate_rules([*rules, *self._extra_rules], grants, tool, effect, planned.subject)
+        if ruling == "allow" and planned.reads_keys:
+            is_named = any(permissions.allows_key_file(rule, planned.subject) for rule in (*rules, *grants))
             ruling = "allow" if is_named else "ask"
         if ruling != "ask":
             return "allowed" if ruling == "allow" else "denied"
-        if (tool, deed.subject, deed.detail) in self._declined:
+        if (tool, planned.subject, planned.detail) in self._declined:
             return "declined"
         return None if self._approve else "unasked"
 
-    def _ask(self, part: str | None, tool: str, effect: ToolEffect, deed: PlannedAction) -> PermissionDecision:
-        rule, words = permissions.chat_grant_rule(tool, deed.subject)
+    def _ask(self, part: str | None, tool: str, effect: ToolEffect, planned: PlannedAction) -> PermissionDecision:
+        rule, words = permissions.chat_grant_rule(tool, planned.subject)
         # Padding could push the start of a command out of sight.
-        subject = re.sub(r"\s{40,}|(?:[ \t]*\n){4,}", lambda gap: f"\n({len(gap[0])} blank characters)\n", deed.subject)
-        texts, answer = map(escape_control_characters, (subject, deed.detail, words)), Future[ApprovalResponse]()
+        subject = re.sub(
+            r"\s{40,}|(?:[ \t]*\n){4,}", lambda gap: f"\n({len(gap[0])} blank characters)\n", planned.subject
+        )
+        texts, answer = map(escape_control_characters, (subject, planned.detail, words)), Future[ApprovalResponse]()
         self._questions.put((ApprovalRequest(secrets.token_urlsafe(12), part, tool, effect, *texts), answer))
         with self._budget.paused():
             while not (answer.done() or self._budget.stop.is_set()):
@@ -138,7 +140,7 @@ class Authorizer:
             return "stopped"
         decision = _DECISIONS.get(str(answer.result()), "declined")
         if decision == "chat":
-            self._journal.add_grant(rule)
+            self._log.add_grant(rule)
         elif decision == "declined":
-            self._declined.add((tool, deed.subject, deed.detail))
+            self._declined.add((tool, planned.subject, planned.detail))
         return decision

@@ -61,10 +61,16 @@ class CalendarTools:
     def tools(self, part: str | None) -> list[Tool[Any]]:
         return [
             Tool(
-                "list_events", ListEventsArguments, lambda given: PlannedAction(given.period, lambda: self._list(given))
+                "list_events",
+                ListEventsArguments,
+                lambda arguments: PlannedAction(arguments.period, lambda: self._list(arguments)),
             ),
-            Tool("free_time", FreeTimeArguments, lambda given: PlannedAction(given.period, lambda: self._free(given))),
-            Tool("create_event", CreateEventArguments, lambda given: self._create(given, part), "write"),
+            Tool(
+                "free_time",
+                FreeTimeArguments,
+                lambda arguments: PlannedAction(arguments.period, lambda: self._free(arguments)),
+            ),
+            Tool("create_event", CreateEventArguments, lambda arguments: self._create(arguments, part), "write"),
         ]
 
     def _path(self) -> Path:
@@ -72,17 +78,17 @@ class CalendarTools:
         named = Path(self._context.settings.get("agent.calendar")).expanduser()
         return named.resolve() if named.is_absolute() else self._workspace.resolve_path(str(named), is_written=True)
 
-    def _create(self, given: CreateEventArguments, part: str | None) -> PlannedAction:
+    def _create(self, arguments: CreateEventArguments, part: str | None) -> PlannedAction:
         from icalendar import Event
 
-        start, event = parse_time(given.start, self._zone).astimezone(UTC), Event()
+        start, event = parse_time(arguments.start, self._zone).astimezone(UTC), Event()
         event.add("uid", secrets.token_hex(16))
         event.add("dtstamp", self._context.database.clock.now().astimezone(UTC))
         event.add("dtstart", start)
-        event.add("dtend", start + timedelta(minutes=given.minutes))
-        event.add("summary", clean_field(given.title) or "Event")
-        if given.place:
-            event.add("location", clean_field(given.place) or "")
+        event.add("dtend", start + timedelta(minutes=arguments.minutes))
+        event.add("summary", clean_field(arguments.title) or "Event")
+        if arguments.place:
+            event.add("location", clean_field(arguments.place) or "")
 
         def with_event(old: bytes | None) -> bytes:
             empty = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//stilltrue//tasks//EN\r\nX-WR-CALNAME:stilltrue\r\n"
@@ -91,9 +97,9 @@ class CalendarTools:
                 raise StilltrueError("The file that agent.calendar names is not a calendar.")
             return head + bytes(event.to_ical()) + end + tail
 
-        deed = self._files.plan_change(self._path, part, with_event)
+        action = self._files.plan_change(self._path, part, with_event)
         when = f"{localize(start, self._zone):%a %Y-%m-%d %H:%M}"
-        return deed._replace(subject=f"{given.title}, {when}, {given.minutes} minutes")
+        return action._replace(subject=f"{arguments.title}, {when}, {arguments.minutes} minutes")
 
     def _bounds(self, period: str) -> tuple[datetime, datetime]:
         calendar = replace(self._context.calendar(), looks_ahead=True)
@@ -109,14 +115,16 @@ class CalendarTools:
         lengths = {event: timedelta(minutes=calendar_queries.event_duration_minutes(event) or 0) for event in stored}
         stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
         self._evidence.add(EvidenceItem(source_from_chunk(event, event.text)) for event in stored)
-        taken = [
-            (one.time, one.time + lengths[one], f"{escape_citations(one.text.splitlines()[0])} [[{one.id}]]")
-            for one in stored
+        busy_periods = [
+            (entry.time, entry.time + lengths[entry], f"{escape_citations(entry.text.splitlines()[0])} [[{entry.id}]]")
+            for entry in stored
         ]
-        own = [one for one in self._own({event.ref for event in stored}) if one[0] < last and one[1] > first]
-        return sorted([*taken, *own]), [event.id for event in stored]
+        own_events = [
+            entry for entry in self._own_events({event.ref for event in stored}) if entry[0] < last and entry[1] > first
+        ]
+        return sorted([*busy_periods, *own_events]), [event.id for event in stored]
 
-    def _own(self, known: set[str | None]) -> Iterator[BusyPeriod]:
+    def _own_events(self, known: set[str | None]) -> Iterator[BusyPeriod]:
         """Yield the events in the agent's own calendar file, except those already imported from it."""
         from icalendar import Calendar
 
@@ -135,23 +143,25 @@ class CalendarTools:
                     title = clean_field(str(event.get("summary")))
                     yield start, end, escape_citations(f"{title}, {start:%H:%M} to {end:%H:%M}")
 
-    def _list(self, given: ListEventsArguments) -> ToolResult:
-        taken, found = self._events(*self._bounds(given.period))
-        lines = [f"{start:%a %Y-%m-%d}: {text}" for start, _, text in taken]
+    def _list(self, arguments: ListEventsArguments) -> ToolResult:
+        busy_periods, found = self._events(*self._bounds(arguments.period))
+        lines = [f"{start:%a %Y-%m-%d}: {text}" for start, _, text in busy_periods]
         return ToolResult("\n".join(lines) or "There is none.", found)
 
-    def _free(self, given: FreeTimeArguments) -> ToolResult:
-        first, last = self._bounds(given.period)
-        (taken, found), lines = self._events(first, last), []
+    def _free(self, arguments: FreeTimeArguments) -> ToolResult:
+        first, last = self._bounds(arguments.period)
+        (busy_periods, found), lines = self._events(first, last), []
         for day in (first.date() + timedelta(number) for number in range((last - first).days + 1)):
             opens, closes = (localize(datetime.combine(day, hour), self._zone) for hour in _WAKING)
             at, closes, gaps = max(opens, first, self._context.database.clock.now()), min(closes, last), []
-            busy = [(start, end) for start, end, _ in taken if start < end and start < closes]
+            busy = [(start, end) for start, end, _ in busy_periods if start < end and start < closes]
             for start, end in (*busy, (closes, closes)):
-                if start - at >= timedelta(minutes=given.minutes):
+                if start - at >= timedelta(minutes=arguments.minutes):
                     gaps.append(f"{at:%H:%M} to {start:%H:%M}")
                 at = max(at, end)
-            all_day = "".join(f" (also: {text})" for start, end, text in taken if start == end and start.date() == day)
+            all_day = "".join(
+                f" (also: {text})" for start, end, text in busy_periods if start == end and start.date() == day
+            )
             if gaps:
                 lines.append(f"{day:%a %Y-%m-%d}: {', '.join(gaps)}{all_day}")
         return ToolResult("\n".join(lines) or "There is none.", found)

@@ -34,18 +34,20 @@ def make_tool(
     network: NetworkClient,
     evidence: EvidenceSet,
     scope: str,
-    admit: Callable[[str, str], None],
-    goes_on: Callable[[], bool],
+    authorize_redirect: Callable[[str, str], None],
+    should_continue: Callable[[], bool],
 ) -> Tool[Any]:
-    """Build the fetch tool. `admit` raises unless a redirect may be followed."""
+    """Build the fetch tool. `authorize_redirect` raises unless a redirect may be followed."""
 
     def follow(url: str) -> FetchedPage:
         for _ in range(MAX_REDIRECTS):
-            got = network.fetch_without_redirects("fetch for a task", url, _resolve_host, MAX_PAGE_BYTES, goes_on)
-            if isinstance(got, FetchedPage):
-                return got
-            came_from, url = url, hosts.validate_url(got)
-            admit(url, came_from)
+            response = network.fetch_without_redirects(
+                "fetch for a task", url, _resolve_host, MAX_PAGE_BYTES, should_continue
+            )
+            if isinstance(response, FetchedPage):
+                return response
+            came_from, url = url, hosts.validate_url(response)
+            authorize_redirect(url, came_from)
         raise StilltrueError("It redirects too often.")
 
     def read(page: FetchedPage, start: int) -> ToolResult:
@@ -54,9 +56,9 @@ def make_tool(
         evidence.add([EvidenceItem(external_source(name, kept, evidence.calendar.present, title, page.url, scope))])
         return ToolResult(f"[[{name}]] says:\n{paginate(text, start)}", [name])
 
-    def prepare(given: FetchArguments) -> PlannedAction:
-        url = hosts.validate_url(given.url)
-        return PlannedAction(url, lambda: read(follow(url), given.start))
+    def prepare(arguments: FetchArguments) -> PlannedAction:
+        url = hosts.validate_url(arguments.url)
+        return PlannedAction(url, lambda: read(follow(url), arguments.start))
 
     return Tool("fetch", FetchArguments, prepare, "network")
 
@@ -77,7 +79,7 @@ def _title_and_text(page: FetchedPage) -> tuple[str | None, str]:
 
 def _resolve_host(host: str) -> str:
     try:
-        found = [str(one[4][0]) for one in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+        found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise StilltrueError(f"There is no host {host}, or no connection.") from None
     for address in found:

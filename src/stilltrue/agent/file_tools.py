@@ -64,27 +64,27 @@ class EditFileArguments(BaseModel):
 
 
 class FileTools:
-    def __init__(self, workspace: Workspace, keep: RecordFileChange, mask: Callable[[str], str]) -> None:
+    def __init__(self, workspace: Workspace, record_change: RecordFileChange, mask: Callable[[str], str]) -> None:
         """`mask` hides the secrets that the model may not see."""
-        self._workspace, self._keep, self._mask = workspace, keep, mask
+        self._workspace, self._record_change, self._mask = workspace, record_change, mask
         self._writers: dict[Path, str | None] = {}
         self._lock = threading.Lock()
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
-        def search(given: SearchFilesArguments) -> PlannedAction:
-            return self._reading(given.path, lambda folder: self._search(folder, given))
+        def search(arguments: SearchFilesArguments) -> PlannedAction:
+            return self._plan_read(arguments.path, lambda folder: self._search(folder, arguments))
 
-        def read(given: ReadFileArguments) -> PlannedAction:
-            return self._reading(given.path, lambda path: self._read(path, given.start))
+        def read(arguments: ReadFileArguments) -> PlannedAction:
+            return self._plan_read(arguments.path, lambda path: self._read(path, arguments.start))
 
-        def write(given: WriteFileArguments) -> PlannedAction:
-            return self._writing(given.path, part, lambda old: self._replace(old, given))
+        def write(arguments: WriteFileArguments) -> PlannedAction:
+            return self._plan_write(arguments.path, part, lambda old: self._replace(old, arguments))
 
-        def edit(given: EditFileArguments) -> PlannedAction:
-            return self._writing(given.path, part, lambda old: self._edit(old, given))
+        def edit(arguments: EditFileArguments) -> PlannedAction:
+            return self._plan_write(arguments.path, part, lambda old: self._edit(old, arguments))
 
         return [
-            Tool("list_files", ListFilesArguments, lambda given: self._reading(given.path, self._list)),
+            Tool("list_files", ListFilesArguments, lambda arguments: self._plan_read(arguments.path, self._list)),
             Tool("search_files", SearchFilesArguments, search),
             Tool("read_file", ReadFileArguments, read),
             Tool("write_file", WriteFileArguments, write, "write"),
@@ -116,38 +116,38 @@ class FileTools:
                     raise StilltrueError("The file has changed meanwhile, so it was not written. Read it again.")
                 if (writer := self._writers.setdefault(path, part)) != part:
                     raise StilltrueError(f"Part {writer} is writing that file. Use another, and say so in your reply.")
-                self._keep(path, old, new)
+                self._record_change(path, old, new)
                 write_atomically(path, new)
             return ToolResult(f"{'Created' if old is None else 'Changed'} {name}: {format_count(len(new), 'byte')}.")
 
         return PlannedAction(name, write, "\n".join(_diff(name, old, new)))
 
-    def _writing(self, given: str, part: str | None, make: Callable[[bytes | None], bytes]) -> PlannedAction:
-        return self.plan_change(lambda: self._workspace.resolve_path(given, is_written=True), part, make)
+    def _plan_write(self, name: str, part: str | None, make: Callable[[bytes | None], bytes]) -> PlannedAction:
+        return self.plan_change(lambda: self._workspace.resolve_path(name, is_written=True), part, make)
 
-    def _edit(self, old: bytes | None, given: EditFileArguments) -> bytes:
+    def _edit(self, old: bytes | None, arguments: EditFileArguments) -> bytes:
         if self._workspace.is_unreadable:
             raise BlockedError("The user's rules deny reading files, and an edit must read one.")
-        if SECRET_PLACEHOLDER in given.old and _bytes(given.old) not in (old or b""):
+        if SECRET_PLACEHOLDER in arguments.old and _bytes(arguments.old) not in (old or b""):
             raise StilltrueError(_MASKED)
-        return _apply_edit(old, given)
+        return _apply_edit(old, arguments)
 
-    def _replace(self, old: bytes | None, given: WriteFileArguments) -> bytes:
+    def _replace(self, old: bytes | None, arguments: WriteFileArguments) -> bytes:
         """Return a file's new content, refusing a rewrite that would replace a secret with its placeholder."""
-        text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in given.content else ""
-        if given.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
+        text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in arguments.content else ""
+        if arguments.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
             raise StilltrueError(_MASKED)
-        return _bytes(given.content)
+        return _bytes(arguments.content)
 
     def _read(self, path: Path, start: int) -> str:
         return paginate(self._mask(_text(read_bytes(path) or b"")), start) or "(There is no text there.)"
 
-    def _reading(self, given: str, read: Callable[[Path], str]) -> PlannedAction:
-        path = self._workspace.resolve_path(given)
+    def _plan_read(self, name: str, read: Callable[[Path], str]) -> PlannedAction:
+        path = self._workspace.resolve_path(name)
 
         def do() -> ToolResult:
             with self._workspace.lock():
-                if self._workspace.resolve_path(given) != path:
+                if self._workspace.resolve_path(name) != path:
                     raise StilltrueError("That path has changed meanwhile. Try again.")
                 if not path.exists():
                     raise StilltrueError("There is no such file or folder. list_files shows what there is.")
@@ -157,12 +157,12 @@ class FileTools:
         detail = "It looks like a file of keys." if reads_keys else ""
         return PlannedAction(self._workspace.relative_name(path), do, detail, reads_keys)
 
-    def _shown(self, folder: Path) -> Iterator[Path]:
+    def _visible_paths(self, folder: Path) -> Iterator[Path]:
         paths = self._workspace.walk(folder) if folder.is_dir() else [folder]
         return (path for path in paths if not self._workspace.is_hidden(self._workspace.relative_name(path)))
 
     def _list(self, folder: Path) -> str:
-        found = list(islice(self._shown(folder), _MAX_LISTED + 1))
+        found = list(islice(self._visible_paths(folder), _MAX_LISTED + 1))
         lines = sorted(
             self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" if path.is_dir() else "")
             for path in found[:_MAX_LISTED]
@@ -171,15 +171,15 @@ class FileTools:
             lines.append("(There are more. List one folder.)")
         return "\n".join(lines) or "It is empty."
 
-    def _search(self, folder: Path, given: SearchFilesArguments) -> str:
-        paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
+    def _search(self, folder: Path, arguments: SearchFilesArguments) -> str:
+        paths = (path for path in self._visible_paths(folder) if fnmatch(path.name, arguments.names))
         skipped = []
 
         def matches(path: Path) -> Iterator[str]:
             if path != folder and self._workspace.is_protected_key_file(path):
                 skipped.append(self._workspace.relative_name(path))
             else:
-                yield from self._matches(path, given.query.casefold())
+                yield from self._matches(path, arguments.query.casefold())
 
         found = (line for path in islice(paths, _MAX_SEARCHED) for line in matches(path))
         lines = list(islice(found, _MAX_MATCHES)) or ["Nothing was found."]
@@ -196,8 +196,8 @@ class FileTools:
                 return
             for number, line in enumerate(self._mask(text).splitlines(), 1):
                 if (at := line.casefold().find(wanted)) >= 0:
-                    piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
-                    yield f"{self._workspace.relative_name(path)}:{number}: {piece}"
+                    excerpt = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
+                    yield f"{self._workspace.relative_name(path)}:{number}: {excerpt}"
 
 
 def paginate(text: str, start: int) -> str:
@@ -217,11 +217,11 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
+def _apply_edit(data: bytes | None, arguments: EditFileArguments) -> bytes:
     """Apply an edit to the raw bytes, so that the rest of the file stays exactly as it is."""
     if data is None:
         raise StilltrueError("There is no such file. write_file makes one.")
-    old, new = _bytes(given.old), _bytes(given.new)
+    old, new = _bytes(arguments.old), _bytes(arguments.new)
     if b"\0" in data or data.decode(errors="ignore").encode() != data:
         raise StilltrueError("That file is not UTF-8, and an edit would damage it. Convert it first.")
     if b"\r\n" in data and (old not in data or data.count(b"\n") == data.count(b"\r\n")):

@@ -64,40 +64,46 @@ class Orchestra:
             return self._worker.run({"Task": self._request})
         self._steps = {step.id: step for step in _with_review_step(steps)}
         self._trace(TaskPlanningEvent(list(self._steps.values())))
-        scheduler.run(list(self._steps.values()), self._perform, self._budget.stop.set)
+        scheduler.run(list(self._steps.values()), self._run_step, self._budget.stop.set)
         if not self._budget.stop.is_set():
             self._trace(MergingSubtasksEvent())
-        return self._merged()
+        return self._merge_reports()
 
-    def _perform(self, step: PlanStep, _: list[None]) -> None:
-        needed = self._before(step)
+    def _run_step(self, step: PlanStep, _: list[None]) -> None:
+        needed = self._dependencies(step)
         if step.skill != REVIEWER_ROLE:
-            return self._do(step, needed)
+            return self._run_subtask(step, needed)
         faults: dict[str, str] = {}
         workers = [name for name in needed if self._steps[name].skill != REVIEWER_ROLE]
         may_redo = {name for name in workers if self._parts[name].status == "done"}
 
-        def send_back(given: SendBackArguments) -> ToolResult:
-            if given.part not in may_redo:
+        def send_back(arguments: SendBackArguments) -> ToolResult:
+            if arguments.part not in may_redo:
                 raise StilltrueError(f"The parts that can be sent back are: {', '.join(sorted(may_redo)) or 'none'}.")
-            if self._sent_back.setdefault(given.part, step.id) != step.id:
+            if self._sent_back.setdefault(arguments.part, step.id) != step.id:
                 raise StilltrueError("That part has been sent back once already.")
-            faults[given.part] = " ".join(filter(None, [faults.get(given.part), sanitize_text(given.problem)]))
+            faults[arguments.part] = " ".join(
+                filter(None, [faults.get(arguments.part), sanitize_text(arguments.problem)])
+            )
             return ToolResult("It will be done again when you have replied.")
 
-        tool = Tool("send_back", SendBackArguments, lambda given: PlannedAction(given.part, lambda: send_back(given)))
-        self._do(step, needed, [tool])
+        tool = Tool(
+            "send_back",
+            SendBackArguments,
+            lambda arguments: PlannedAction(arguments.part, lambda: send_back(arguments)),
+        )
+        self._run_subtask(step, needed, [tool])
         for name in (name for name in needed if name in faults):
-            self._do(self._steps[name], self._before(self._steps[name]), fault=faults[name])
-        return self._do(step, needed) if faults else None
+            self._run_subtask(self._steps[name], self._dependencies(self._steps[name]), fault=faults[name])
+        return self._run_subtask(step, needed) if faults else None
 
-    def _before(self, step: PlanStep) -> list[str]:
+    def _dependencies(self, step: PlanStep) -> list[str]:
         """Return the ids of a step's direct and indirect dependencies, in the order in which they ran."""
-        earlier = set(step.after).union(*(self._before(self._steps[name]) for name in step.after))
+        earlier = set(step.after).union(*(self._dependencies(self._steps[name]) for name in step.after))
         levels = scheduler.dependency_levels(list(self._steps.values()))
         return [other.id for level in levels for other in level if other.id in earlier]
 
-    def _do(
+    def _run_subtask(
         self, step: PlanStep, needed: list[str], more: list[Tool[Any]] | None = None, fault: str | None = None
     ) -> None:
         role, part = load_roles()[step.skill], SubtaskResult(step.id, step.skill, step.goal, "done", "", fault)
@@ -125,7 +131,7 @@ class Orchestra:
         self._parts[step.id] = part
         self._trace(SubtaskFinishedEvent(part))
 
-    def _merged(self) -> str:
+    def _merge_reports(self) -> str:
         """Merge the reports. Code lists the unfinished parts, whatever the model writes."""
         done = [part for part in self.parts if part.status == "done"]
         text = "\n\n".join(f"{part.role.capitalize()}: {part.text}" for part in done)
@@ -136,7 +142,11 @@ class Orchestra:
                 text = sanitize_text(self._budget.call("answer", prompt).message.text).strip() or text
             except ModelError as error:
                 self.notes.append(f"The reports could not be merged, and are given as they came. {error}")
-        missing = [f"- {one.role.capitalize()}: {one.goal} {one.text}" for one in self.parts if one.status != "done"]
+        missing = [
+            f"- {subtask.role.capitalize()}: {subtask.goal} {subtask.text}"
+            for subtask in self.parts
+            if subtask.status != "done"
+        ]
         return "\n\n".join(filter(None, [text, "\n".join(["Missing:", *missing]) if missing else ""]))
 
 

@@ -59,43 +59,43 @@ def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule
     return [rule for rules in parsed for rule in rules]
 
 
-def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> int:
+def run(context: Context, model_registry: ModelRegistry, task_request: TaskRequest) -> int:
     """Run a task and return its number."""
     context.require_owner("have a task done")
-    if not (request := validate_text_field("text", order.request, MAX_REQUEST_CHARACTERS)):
+    if not (request := validate_text_field("text", task_request.request, MAX_REQUEST_CHARACTERS)):
         raise UsageError('The task is empty. Give one, such as "write up what I read about Rust errors in notes.md".')
     raised: list[BaseException] = []
 
     def tell(event: TraceEvent) -> None:
         """Pass on an event. If the callback raises, stop the task cleanly and raise the error afterwards."""
         try:
-            if order.on_event and not raised:
-                order.on_event(event)
+            if task_request.on_event and not raised:
+                task_request.on_event(event)
         except BaseException as error:
             raised.append(error)
-            order.stop.set()
+            task_request.stop.set()
 
     trace = Trace(tell)
     if (budget := model_registry.new_budget(trace, "agent")) is None:
         raise StilltrueError(NO_MODEL_MESSAGE)
-    budget.stop, budget.kept = order.stop, int(order.is_orchestra)
-    chat = None if order.chat is None else parse_id(order.chat, "chat").number
-    root = workspace.resolve_root(_workspace_folder(context, order.workspace, chat), context.database.home)
+    budget.stop, budget.kept = task_request.stop, int(task_request.is_orchestra)
+    chat = None if task_request.chat is None else parse_id(task_request.chat, "chat").number
+    root = workspace.resolve_root(_workspace_folder(context, task_request.workspace, chat), context.database.home)
     allowed_hosts = re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
     hosts = parse_permission_rules(f"fetch:{host}" for host in allowed_hosts)
-    journal = TaskLog(context, chat, request, root, order.rules, order.stop)
-    rules, grants = journal.rules_and_grants()
-    folder = workspace.Workspace(root, context.database.home, order.stop, [*rules, *grants])
-    warden = Authorizer(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = tool_registry.ToolRegistry(context, budget, folder, journal)
+    log = TaskLog(context, chat, request, root, task_request.rules, task_request.stop)
+    rules, grants = log.rules_and_grants()
+    folder = workspace.Workspace(root, context.database.home, task_request.stop, [*rules, *grants])
+    authorizer = Authorizer(log, budget, trace, [*hosts, *folder.through_links], task_request.approve)
+    tools = tool_registry.ToolRegistry(context, budget, folder, log)
     try:
         with ThreadPoolExecutor(1) as pool:
-            task = _TaskRun(context, tools, budget, trace, journal, warden)
-            work = pool.submit(task.run, request, order.is_orchestra)
+            task = _TaskRun(context, tools, budget, trace, log, authorizer)
+            work = pool.submit(task.run, request, task_request.is_orchestra)
             try:
-                warden.handle_approval_requests(work)
+                authorizer.handle_approval_requests(work)
             except BaseException:
-                order.stop.set()
+                task_request.stop.set()
                 raise
         work.result()
     except TaskErasedError:
@@ -104,16 +104,16 @@ def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> 
         context.record_token_usage(trace.model_calls)
     if raised:
         raise raised[0]
-    return journal.task
+    return log.task
 
 
 def _workspace_folder(
-    context: Context, given: str | os.PathLike[str] | None, chat: int | None
+    context: Context, folder: str | os.PathLike[str] | None, chat: int | None
 ) -> str | os.PathLike[str]:
     """Return the given folder, or else the chat's previous workspace, or else the current directory."""
     with context.database.read() as tx:
         earlier = tasks.list_tasks(tx, 1, chat=chat) if chat and chats.chat_gid(tx, chat) else []
-    return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
+    return folder if folder is not None else earlier[0].workspace if earlier else Path.cwd()
 
 
 @dataclass
@@ -122,16 +122,16 @@ class _TaskRun:
     _registry: tool_registry.ToolRegistry
     _budget: CallBudget
     _trace: Trace
-    _journal: TaskLog
-    _warden: Authorizer
+    _log: TaskLog
+    _authorizer: Authorizer
 
     def run(self, request: str, is_orchestra: bool) -> None:
         """Run the task, and store its result however it ends."""
         status: TaskStatus = "stopped"
         text, notes, orchestra = "", [], None
         try:
-            self._trace(TaskStartedEvent(Id("task", self._journal.task), Id("chat", self._journal.chat)))
-            worker = AgentWorker(self._budget, self._registry, self._warden, self._background())
+            self._trace(TaskStartedEvent(Id("task", self._log.task), Id("chat", self._log.chat)))
+            worker = AgentWorker(self._budget, self._registry, self._authorizer, self._background())
             orchestra = Orchestra(worker, self._trace, request) if is_orchestra else None
             text = orchestra.run() if orchestra else worker.run({"Task": request})
             ends = [part.status == "done" for part in orchestra.parts] if orchestra else []
@@ -147,19 +147,19 @@ class _TaskRun:
             parts, notes = (orchestra.parts, [*orchestra.notes, *notes]) if orchestra else ([], notes)
             text, sources = _keep_known_citations(text, self._registry.evidence)
             fallbacks = {"done": "The model ended without a word.", "stopped": "Stopped."}
-            said = text or fallbacks.get(status, "It was not finished.")
-            self._journal.finish_task(status, said, sources, parts, self._trace.usage, notes)
+            reply = text or fallbacks.get(status, "It was not finished.")
+            self._log.finish_task(status, reply, sources, parts, self._trace.usage, notes)
 
     def _background(self) -> dict[str, object]:
         now, earlier = self._context.database.clock.now(), []
         own_names = self._context.settings.get("user.name")
         with fact_read_transaction(self._context) as fact_reader:
-            for line in self._journal.earlier:
+            for line in self._log.earlier:
                 if any(source.outdated for source in history.to_chat_message(fact_reader, line, own_names).sources):
                     line = line._replace(text=f"(Some of this is no longer true.) {line.text}")
                 earlier.append(line)
         masked = masking.mask_messages(self._context, earlier, self._budget)
-        chat = summary.build_chat_history(masked, self._budget).said
+        chat = summary.build_chat_history(masked, self._budget).messages
         return {"Now": f"{now:%A} {format_day(now)} {now:%H:%M}", "The chat so far": chat}
 
 
@@ -171,4 +171,4 @@ def _keep_known_citations(text: str, found: EvidenceSet) -> tuple[str, list[Cite
         cited = citations.normalize(line, lambda name: bool(found.get_by_ids([name])), is_code=is_code)
         lines.append(line[: len(line) - len(line.lstrip())] + cited.text)
         names += cited.ids
-    return "\n".join(lines).strip(), [piece.source for piece in found.get_by_ids(dict.fromkeys(names))]
+    return "\n".join(lines).strip(), [item.source for item in found.get_by_ids(dict.fromkeys(names))]

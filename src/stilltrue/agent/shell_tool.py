@@ -41,21 +41,25 @@ class ShellArguments(BaseModel):
 def make_tool(
     workspace: Workspace, settings: Mapping[str, str], seconds_left: Callable[[], float], mask: Callable[[str], str]
 ) -> Tool[Any]:
-    def prepare(given: ShellArguments) -> PlannedAction:
-        if "\0" in given.command or given.command != given.command.encode(errors="replace").decode():
+    def prepare(arguments: ShellArguments) -> PlannedAction:
+        if "\0" in arguments.command or arguments.command != arguments.command.encode(errors="replace").decode():
             raise StilltrueError("The command has a character that no command can have.")
         is_bare = settings["agent.sandbox"] == "none"
         program = None if is_bare else _bubblewrap()
 
         def do() -> ToolResult:
             with workspace.lock():
-                folders = [Path(one).expanduser() for one in settings["agent.readable"].split(os.pathsep) if one]
-                jail = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
+                folders = [
+                    Path(folder_name).expanduser()
+                    for folder_name in settings["agent.readable"].split(os.pathsep)
+                    if folder_name
+                ]
+                sandbox = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
                 seconds = min(float(settings["agent.shell_seconds"]), seconds_left())
-                command = [*jail, *_shell_command(given.command)]
+                command = [*sandbox, *_shell_command(arguments.command)]
                 return _run(command, _environment(folders, is_bare), workspace, seconds, _TruncatedOutput(mask))
 
-        return PlannedAction(given.command, do, "It runs with no sandbox." if is_bare else "")
+        return PlannedAction(arguments.command, do, "It runs with no sandbox." if is_bare else "")
 
     return Tool("shell", ShellArguments, prepare, "shell")
 
@@ -141,11 +145,11 @@ def _shell_command(command: str) -> list[str]:
 
 
 def _environment(folders: list[Path], is_bare: bool) -> dict[str, str]:
-    own = {"LANG": "C.UTF-8", "TERM": "dumb"}
+    base = {"LANG": "C.UTF-8", "TERM": "dumb"}
     if is_bare:
-        return own | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
+        return base | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
     programs = [*(str(folder / "bin") for folder in folders), "/usr/local/bin", "/usr/bin", "/bin"]
-    return own | {"PATH": ":".join(programs), "HOME": "/tmp"}
+    return base | {"PATH": ":".join(programs), "HOME": "/tmp"}
 
 
 class _TruncatedOutput:
@@ -155,10 +159,10 @@ class _TruncatedOutput:
         self.size, self._head, self._tail, self._mask = 0, b"", b"", mask
 
     def read(self, stream: IO[bytes]) -> None:
-        while piece := os.read(stream.fileno(), 2**16):
+        while data := os.read(stream.fileno(), 2**16):
             room = _HEAD + _MARGIN - len(self._head)
-            self._head, self._tail = self._head + piece[:room], (self._tail + piece[room:])[-_TAIL - _MARGIN :]
-            self.size += len(piece)
+            self._head, self._tail = self._head + data[:room], (self._tail + data[room:])[-_TAIL - _MARGIN :]
+            self.size += len(data)
 
     def __str__(self) -> str:
         unread = self.size - len(self._head) - len(self._tail)

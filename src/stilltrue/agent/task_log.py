@@ -59,11 +59,13 @@ class TaskLog:
 
     def start_action(self, part: str | None, call: ToolCall) -> int:
         try:  # Log the arguments as the user would type them to `forget`, without JSON's escapes.
-            given = "\n".join(f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items())
+            arguments = "\n".join(
+                f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items()
+            )
         except (ValueError, AttributeError, RecursionError):
-            given = call.arguments
-        cut = f"\n(Cut here, of {len(given):,} characters.)" if len(given) > _MAX_LOGGED else ""
-        name, logged = sanitize_text(call.name[:100]), sanitize_text(given[:_MAX_LOGGED]) + cut
+            arguments = call.arguments
+        cut = f"\n(Cut here, of {len(arguments):,} characters.)" if len(arguments) > _MAX_LOGGED else ""
+        name, logged = sanitize_text(call.name[:100]), sanitize_text(arguments[:_MAX_LOGGED]) + cut
         with self._writing() as tx:
             return tasks.add_action(tx, self.task, part, name, logged)
 
@@ -114,9 +116,9 @@ class TaskLog:
         """Link the task to the chunks and facts that it read, and return whether all of them still exist."""
         stored = {name for name in names if name.kind in ("chunk", "fact")}
         gids = global_ids(tx, stored)
-        held = facts.by_numbers(tx, [name.number for name in gids if name.kind == "fact"])
-        worded = observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()
-        for gid in (*gids.values(), *(said.gid for said in worded)):
+        periods = facts.by_numbers(tx, [name.number for name in gids if name.kind == "fact"])
+        worded = observations.by_numbers(tx, [fact.wording for fact in periods.values()]).values()
+        for gid in (*gids.values(), *(observation.gid for observation in worded)):
             chats.add_source_link(tx, self._line.gid, gid)
         return gids.keys() == stored
 

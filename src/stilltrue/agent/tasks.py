@@ -38,20 +38,20 @@ class Tasks:
         """Return a task with every call and decision. The default is the latest task."""
         with fact_read_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
-            line, number = _find(tx, id)
+            summary, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
-            chat, own_names = chats.chat_gid(tx, line.chat.number), self._context.settings.get("user.name")
+            chat, own_names = chats.chat_gid(tx, summary.chat.number), self._context.settings.get("user.name")
             rows = [row for row in chats.list_messages(tx, chat) if row.gid == reply]
-            said = [history.to_chat_message(fact_reader, row, own_names) for row in rows]
+            replies = [history.to_chat_message(fact_reader, row, own_names) for row in rows]
             firsts = sorted({change.path: change for change in reversed(tasks.file_changes(tx, number))}.items())
             return Task(
-                **vars(line),
-                text=said[0].text if said else "",
-                sources=said[0].sources if said else [],
+                **vars(summary),
+                text=replies[0].text if replies else "",
+                sources=replies[0].sources if replies else [],
                 parts=[SubtaskResult(**part) for part in account.get("parts", ())],
                 actions=actions,
-                files=[ChangedFile(_name(path, line), change.is_new, change.is_undone) for path, change in firsts],
-                rules=[rule for listed in tasks.permission_rules(tx, chat, line.workspace) for rule in listed],
+                files=[ChangedFile(_name(path, summary), change.is_new, change.is_undone) for path, change in firsts],
+                rules=[rule for listed in tasks.permission_rules(tx, chat, summary.workspace) for rule in listed],
                 usage=TokenUsage(**account.get("usage", {})),
                 notes=[*dict.fromkeys(_refusals(actions)), *account.get("notes", ())],
             )
@@ -60,22 +60,30 @@ class Tasks:
         """Restore the files that a task's file tools changed, or one of them. A file changed since is left as it is."""
         self._context.require_owner("undo a task")
         with self._database.read() as tx:
-            line, number = _find(tx, id)
-            changes = [one for one in tasks.file_changes(tx, number) if path in (None, one.path, _name(one.path, line))]
-        if not (paths := dict.fromkeys(one.path for one in changes if not one.is_undone)):
+            summary, number = _find(tx, id)
+            changes = [
+                entry
+                for entry in tasks.file_changes(tx, number)
+                if path in (None, entry.path, _name(entry.path, summary))
+            ]
+        if not (paths := dict.fromkeys(entry.path for entry in changes if not entry.is_undone)):
             what = "such change" if path else "change"
-            raise StilltrueError(f"{line.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
+            raise StilltrueError(f"{summary.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):
-            for one in paths:
+            for entry in paths:
                 try:
-                    if not self._put_back(number, [change for change in changes if change.path == one]):
-                        partly.append(f"{_name(one, line)} was put back only as far as a change by you or a command.")
+                    if not self._restore(number, [change for change in changes if change.path == entry]):
+                        partly.append(
+                            f"{_name(entry, summary)} was put back only as far as a change by you or a command."
+                        )
                 except (StilltrueError, OSError) as error:
-                    left.append(f"{_name(one, line)} was left as it is. {getattr(error, 'strerror', None) or error}")
+                    left.append(
+                        f"{_name(entry, summary)} was left as it is. {getattr(error, 'strerror', None) or error}"
+                    )
         if len(left) == len(paths):
             raise StilltrueError(" ".join(left))
-        undone = self.show(line.id)
+        undone = self.show(summary.id)
         undone.notes.extend([*left, *partly])
         return undone
 
@@ -83,11 +91,11 @@ class Tasks:
         """Remove every rule and grant of a task's chat."""
         self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
-            line, _ = _find(tx, id)
-            tasks.clear_rules(tx, chats.chat_gid(tx, line.chat.number))
-        return self.show(line.id)
+            summary, _ = _find(tx, id)
+            tasks.clear_rules(tx, chats.chat_gid(tx, summary.chat.number))
+        return self.show(summary.id)
 
-    def _put_back(self, task: int, changes: list[FileChangeRow]) -> bool:
+    def _restore(self, task: int, changes: list[FileChangeRow]) -> bool:
         """Restore a file back to the last change made outside the file tools. Return whether there was none."""
         path = Path(changes[0].path)
         if Path(os.path.realpath(path)) != path:
@@ -120,7 +128,7 @@ def _name(path: str, task: TaskSummary) -> str:
 
 
 def _refusals(actions: list[TaskAction]) -> Iterator[str]:
-    for action in (one for one in actions if one.decision in REFUSED_DECISIONS):
+    for action in (entry for entry in actions if entry.decision in REFUSED_DECISIONS):
         subject = " ".join((action.subject or action.arguments.partition("\n")[0].partition(": ")[2]).split())
         why = (action.result or "").removeprefix("Error: ")
         if action.decision in _REFUSED:

@@ -37,44 +37,46 @@ class RememberArguments(BaseModel):
 
 
 class ToolRegistry:
-    def __init__(self, context: Context, budget: CallBudget, workspace: Workspace, journal: TaskLog) -> None:
-        self._context, self._budget, self._workspace, self._journal = context, budget, workspace, journal
+    def __init__(self, context: Context, budget: CallBudget, workspace: Workspace, log: TaskLog) -> None:
+        self._context, self._budget, self._workspace, self._log = context, budget, workspace, log
         self.evidence = EvidenceSet(context, budget.masker)
-        self.files = FileTools(workspace, journal.record_file_change, budget.mask)
+        self.files = FileTools(workspace, log.record_file_change, budget.mask)
         self._settings = context.settings.list()
         network = None if self._settings["web.provider"] == "none" else context.network
-        self._of_answers = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
+        self._memory_tools = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
 
-    def tools(self, part: str | None, admit: Callable[[str, str], None]) -> list[Tool[Any]]:
-        """Return the tools for a task or subtask. `admit` authorises a fetch's redirects."""
+    def tools(self, part: str | None, authorize_redirect: Callable[[str, str], None]) -> list[Tool[Any]]:
+        """Return the tools for a task or subtask. `authorize_redirect` authorises a fetch's redirects."""
         budget, scope = self._budget, self._context.database.scope or DEFAULT_SCOPE
         every = [
-            *map(_with_planned_action, self._of_answers),
+            *map(_with_planned_action, self._memory_tools),
             _with_planned_action(Tool("remember", RememberArguments, self._remember, "remember")),
             *self.files.tools(part),
             shell_tool.make_tool(self._workspace, self._settings, lambda: budget.seconds_left("act"), budget.mask),
-            fetch_tool.make_tool(self._context.network, self.evidence, scope, admit, lambda: not budget.stop.is_set()),
+            fetch_tool.make_tool(
+                self._context.network, self.evidence, scope, authorize_redirect, lambda: not budget.stop.is_set()
+            ),
             *CalendarTools(self._context, self.evidence, self._workspace, self.files).tools(part),
         ]
         return [tool for tool in every if tool.name in TOOL_NAMES]
 
-    def _remember(self, given: RememberArguments) -> ToolResult:
+    def _remember(self, arguments: RememberArguments) -> ToolResult:
         """Store a fact as an assistant, so that it can contest what the user said but not retire it."""
         facts = FactService(replace(self._context, assistant=_AGENT))
-        verdicts = facts.remember(given.text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
-        self._journal.record_observations(verdict.observation for verdict in verdicts)
+        verdicts = facts.remember(arguments.text, (None, None, None), facts.speaker, None, None, None, lambda _: None)
+        self._log.record_observations(verdict.observation for verdict in verdicts)
         reasons = escape_citations(" ".join(verdict.reason for verdict in verdicts))
         return ToolResult(reasons, [verdict.fact.id for verdict in verdicts if verdict.fact])
 
 
 def _with_planned_action(tool: Tool[Any]) -> Tool[Any]:
-    def prepare(given: Any) -> PlannedAction:
+    def prepare(arguments: Any) -> PlannedAction:
         def do() -> ToolResult:
-            made = tool.run(given)
-            assert isinstance(made, ToolResult)
-            return made
+            result = tool.run(arguments)
+            assert isinstance(result, ToolResult)
+            return result
 
-        subject = next(filter(None, (getattr(given, name, "") for name in ("query", "id", "period", "text"))), "")
+        subject = next(filter(None, (getattr(arguments, name, "") for name in ("query", "id", "period", "text"))), "")
         return PlannedAction(subject, do)
 
     return Tool(tool.name, tool.arguments, prepare, tool.effect)

@@ -22,9 +22,9 @@ _DROPPED = "(Dropped to save room. Call it again if you need it.)"
 
 class AgentWorker:
     def __init__(
-        self, budget: CallBudget, registry: ToolRegistry, warden: Authorizer, background: Mapping[str, object]
+        self, budget: CallBudget, registry: ToolRegistry, authorizer: Authorizer, background: Mapping[str, object]
     ) -> None:
-        self.budget, self.registry, self.background, self._warden = budget, registry, background, warden
+        self.budget, self.registry, self.background, self._authorizer = budget, registry, background, authorizer
 
     def run(
         self,
@@ -35,7 +35,7 @@ class AgentWorker:
         more: Sequence[Tool[Any]] = (),
     ) -> str:
         """Return the model's final text. Raises `ModelError` if it ends on tool calls that could not be run."""
-        tools = self.registry.tools(part, partial(self._warden.authorize_redirect, part))
+        tools = self.registry.tools(part, partial(self._authorizer.authorize_redirect, part))
         tools = [*(tool for tool in tools if names is None or tool.name in names), *more]
         system = "\n".join(filter(None, [role, prompts.load_instructions(__package__, "prompts/act")]))
         tokens = _LOCAL_TOKENS if self.budget.model.is_local else _TOKENS
@@ -50,12 +50,12 @@ class AgentWorker:
                     last[:] = [self.budget.call("act", _drop_old_results(prompt, kept) if kept else prompt)]
                     return last[0]
                 except ModelError as error:
-                    results = sum(one.role == "tool" for one in prompt.messages)
+                    results = sum(message.role == "tool" for message in prompt.messages)
                     kept = min(results, kept or results) // 2
                     if error.fault != "too long" or not kept:
                         raise
 
-        call_tool = partial(self._warden.call_tool, part)
+        call_tool = partial(self._authorizer.call_tool, part)
         text = loop.run(think, prompt, tools, lambda *_: True, call_tool, patience=_PATIENCE)
         if last[0].message.calls:
             raise ModelError("refused", "The model kept making calls that could not be run.")

@@ -22,14 +22,14 @@ MAX_FILE_BYTES = 5 * 2**20
 _NOT_ENTERED = (".git", "node_modules", ".venv", "__pycache__")
 
 
-def resolve_root(given: str | os.PathLike[str], home: Path) -> Path:
+def resolve_root(folder: str | os.PathLike[str], home: Path) -> Path:
     try:
-        root = Path(given).expanduser().resolve()
-        is_folder = bool(os.fspath(given)) and root.is_dir()
+        root = Path(folder).expanduser().resolve()
+        is_folder = bool(os.fspath(folder)) and root.is_dir()
     except (OSError, ValueError, RuntimeError):
         is_folder = False
     if not is_folder:
-        raise UsageError(f"The workspace {str(given)[:200]!r} is no folder. Make it, or name another.")
+        raise UsageError(f"The workspace {str(folder)[:200]!r} is no folder. Make it, or name another.")
     if root.is_relative_to(home):
         raise UsageError("The workspace cannot be stilltrue's own home, or lie in it. Name another folder.")
     if ".git" in root.parts:
@@ -75,7 +75,7 @@ class Workspace:
         """Return whether the path is a file of keys, such as .env, that no rule allows by name."""
         if not (path.is_relative_to(self.root) and (may_contain_keys(path) or path in self._linked_key_files)):
             return False
-        names = [self.relative_name(one) for one in (path, *self._linked_key_files.get(path, ()))]
+        names = [self.relative_name(other) for other in (path, *self._linked_key_files.get(path, ()))]
         is_allowed = any(permissions.allows_key_file(rule, name) for rule in self._rules for name in names)
         return path.is_file() and not is_allowed
 
@@ -95,18 +95,18 @@ class Workspace:
         except OSError as error:
             raise StilltrueError(f"{error.strerror or error}.") from error
 
-    def resolve_path(self, given: str, *, is_written: bool = False) -> Path:
+    def resolve_path(self, name: str, *, is_written: bool = False) -> Path:
         """Resolve every symlink in a path, and raise if the result is not allowed."""
         try:
-            path = Path(os.path.realpath(self.root / given))
+            path = Path(os.path.realpath(self.root / name))
             str(path).encode()
         except ValueError:
             raise StilltrueError("That is not a path.") from None
-        if given.partition("/")[0] == "~" or not path.is_relative_to(self.root):
+        if name.partition("/")[0] == "~" or not path.is_relative_to(self.root):
             raise BlockedError("That path leads outside the workspace.")
-        if any(self._is_home(one) for one in (path, *path.parents)):
+        if any(self._is_home(other) for other in (path, *path.parents)):
             raise BlockedError("That path leads into stilltrue's own home.")
-        if is_written and given.endswith("/"):
+        if is_written and name.endswith("/"):
             raise StilltrueError("That names a folder. Write a file in it, and it is made.")
         if is_written and ".git" in map(str.casefold, path.relative_to(self.root).parts):
             raise BlockedError("Nothing in .git is written, since git would later run it outside the sandbox.")

@@ -17,27 +17,29 @@ from stilltrue.text.periods import find_period
 from stilltrue.text.terms import content_terms, split_words, stem
 
 MAX_LISTED = 12
-_SECONDS = 20
-_OF_ONE_MATTER = frozenset("it that when why how who where".split())
+_DETECTION_SECONDS = 20
+_TOPIC_WORDS = frozenset("it that when why how who where".split())
 _CHANGE = stem("change")
-_ALSO = frozenset(map(stem, ("recently", "lately", "life", "anything", "things", "list", "show", "tell", "recent")))
+_FILLER_TERMS = frozenset(
+    map(stem, ("recently", "lately", "life", "anything", "things", "list", "show", "tell", "recent"))
+)
 
 
-def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft | None:
+def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
     """List the changes, or return `None` unless the question asks for changes without naming a topic."""
-    calendar, filters = context.calendar(), asked.filters
-    if set(split_words(asked.text)) & _OF_ONE_MATTER or filters.app or filters.author or filters.source:
+    calendar, filters = context.calendar(), question.filters
+    if set(split_words(question.text)) & _TOPIC_WORDS or filters.app or filters.author or filters.source:
         return None
-    mention = find_period(asked.text, calendar) if _CHANGE in content_terms(asked.text) else None
-    rest = asked.text[: mention.start] + asked.text[mention.end :] if mention else asked.text
-    if content_terms(rest) - _ALSO - {stem("since")} != {_CHANGE}:
+    mention = find_period(question.text, calendar) if _CHANGE in content_terms(question.text) else None
+    rest = question.text[: mention.start] + question.text[mention.end :] if mention else question.text
+    if content_terms(rest) - _FILLER_TERMS - {stem("since")} != {_CHANGE}:
         return None
 
     def report(step: Progress) -> None:
         if step.stage != "finding changes":
-            asked.report_download(step)
+            question.report_download(step)
 
-    search, period = detect.detect_changes(context, _SECONDS, report), mention.period if mention else None
+    search, period = detect.detect_changes(context, _DETECTION_SECONDS, report), mention.period if mention else None
     since, until = time_bounds(narrow_to_period(filters, period, calendar), calendar)
     with fact_read_transaction(context) as fact_reader:
         changes = change_list.list_changes(fact_reader, since, until, dismissed=False)

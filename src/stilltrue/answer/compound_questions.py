@@ -38,12 +38,14 @@ def split(question: str) -> tuple[str, str] | None:
     return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
 
 
-def answer(asked: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
-    if asked.after or not (questions := split(asked.text)):
-        return answer_one(asked)
-    first = answer_one(replace(asked, text=questions[0]))
-    leans = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
-    second = replace(asked, text=questions[1], after=questions[0] if leans else None, cited=tuple(first.sources))
+def answer(question: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
+    if question.previous or not (questions := split(question.text)):
+        return answer_one(question)
+    first = answer_one(replace(question, text=questions[0]))
+    needs_first = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
+    second = replace(
+        question, text=questions[1], previous=questions[0] if needs_first else None, cited=tuple(first.sources)
+    )
     drafts = first, answer_one(second)
     if not any(draft.has_answer for draft in drafts):
         return first

@@ -52,7 +52,7 @@ class AnswerDraft:
     is_checked: bool = True
     """False if there were passages to read but the reader model was unavailable."""
     names_an_author: bool = False
-    warm: list[Fact] = field(default_factory=list)
+    prefetched: list[Fact] = field(default_factory=list)
     opening: "AnswerDraft | None" = None
     """The opening paragraphs, which name the event that the question's period is counted from."""
     is_strict: bool = False
@@ -118,7 +118,7 @@ def split_headline(text: str) -> tuple[str, str]:
 
 
 def unique_sources(*sources: CitedSource) -> list[CitedSource]:
-    first: dict[str, CitedSource] = {}
+    by_id: dict[str, CitedSource] = {}
     for source in sources:
-        first.setdefault(source.id, source)
-    return list(first.values())
+        by_id.setdefault(source.id, source)
+    return list(by_id.values())

@@ -20,7 +20,7 @@ from stilltrue.store.facts import facts, observations
 from stilltrue.text.sentences import sentence_spans
 from stilltrue.text.terms import content_terms
 
-_MAX_FORMER = 20
+_MAX_FORMER_VALUES = 20
 
 
 class RetiredValueTerms(NamedTuple):
@@ -38,7 +38,7 @@ class EvidenceItem:
     """The retired facts that a passage still states."""
     retired: tuple[RetiredValueTerms, ...] = ()
     """The terms of those facts' values or, for a current fact, of the values that it replaced."""
-    beside: tuple[Id, ...] = ()
+    companions: tuple[Id, ...] = ()
     """Evidence that must accompany this item: its replacement, a contesting fact, or a note that doubts it."""
 
     @property
@@ -60,10 +60,10 @@ class EvidenceItem:
         return answer_text.format_quote(self.source)
 
 
-def from_facts(fact_reader: FactReader, given: Iterable[QuotedFact | Fact]) -> list[EvidenceItem]:
+def from_facts(fact_reader: FactReader, selected: Iterable[QuotedFact | Fact]) -> list[EvidenceItem]:
     """Return an item for each fact, followed by the items that must accompany it."""
     items: dict[Id, EvidenceItem] = {}
-    waiting = [fact if isinstance(fact, QuotedFact) else QuotedFact.with_status(fact_reader, fact) for fact in given]
+    waiting = [fact if isinstance(fact, QuotedFact) else QuotedFact.with_status(fact_reader, fact) for fact in selected]
     waiting.reverse()
     while waiting:
         fact, standing, quote = waiting.pop()
@@ -85,7 +85,7 @@ def from_facts(fact_reader: FactReader, given: Iterable[QuotedFact | Fact]) -> l
 def _former_values(fact_reader: FactReader, fact: Fact, period: ValuePeriod) -> tuple[RetiredValueTerms, ...]:
     if period.many or not period.slot.subject:
         return ()
-    slot = facts.in_slot(fact_reader.tx, period.slot, None, _MAX_FORMER)
+    slot = facts.in_slot(fact_reader.tx, period.slot, None, _MAX_FORMER_VALUES)
     former = [other.wording for other in slot if other.has_ended(fact_reader.at) and other.value != period.value]
     values = [content_terms(old.value) for old in observations.by_numbers(fact_reader.tx, former).values()]
     return tuple(RetiredValueTerms(frozenset(value)) for value in values if not value <= content_terms(fact.value))
@@ -95,40 +95,40 @@ def from_chunks(
     fact_reader: FactReader, found: Iterable[Chunk], own_names: str, *, with_history: bool
 ) -> list[EvidenceItem]:
     """Return items for chunks. A statement is replaced by its facts, and an outdated chunk is left out."""
-    found, made = list(found), list[EvidenceItem]()
-    stating = outdated_chunks.facts_by_chunk(fact_reader.tx, found)
+    found, items = list(found), list[EvidenceItem]()
+    facts_by_chunk = outdated_chunks.facts_by_chunk(fact_reader.tx, found)
     for chunk in found:
-        if held := stating.get(chunk.id):
-            held = [fact for fact in held if fact.start <= fact_reader.at]
+        if periods := facts_by_chunk.get(chunk.id):
+            periods = [fact for fact in periods if fact.start <= fact_reader.at]
             if not with_history:
-                held = [holder for fact in held for holder in fact_reader.current_replacements(fact) or [fact]]
-            made += from_facts(fact_reader, fact_reader.build_facts(held))
+                periods = [holder for fact in periods for holder in fact_reader.current_replacements(fact) or [fact]]
+            items += from_facts(fact_reader, fact_reader.build_facts(periods))
         elif not chunk.outdated:
-            made += _flag_retired_values(fact_reader, chunk, own_names)
-    return made
+            items += _flag_retired_values(fact_reader, chunk, own_names)
+    return items
 
 
 def chunk_fact_status(fact_reader: FactReader, chunk: Chunk, own_names: str) -> ChunkFactStatus:
-    own = fact_reader.facts_in_chunk(chunk)
-    outdated = chunk.outdated or any(fact.status == "stale" for fact in own)
-    if not own:
-        own = list(_flag_retired_values(fact_reader, chunk, own_names)[0].repeats)
-        outdated = outdated or bool(own)
-    own_ids = {fact.id for fact in own}
-    related = [item.fact for item in from_facts(fact_reader, own) if item.fact and item.id not in own_ids]
-    return ChunkFactStatus(outdated, own, related)
+    stated = fact_reader.facts_in_chunk(chunk)
+    outdated = chunk.outdated or any(fact.status == "stale" for fact in stated)
+    if not stated:
+        stated = list(_flag_retired_values(fact_reader, chunk, own_names)[0].repeats)
+        outdated = outdated or bool(stated)
+    own_ids = {fact.id for fact in stated}
+    related = [item.fact for item in from_facts(fact_reader, stated) if item.fact and item.id not in own_ids]
+    return ChunkFactStatus(outdated, stated, related)
 
 
 def load_by_ids(fact_reader: FactReader, names: Iterable[Id], own_names: str) -> list[EvidenceItem]:
     """Load facts and chunks with their current status, skipping any that no longer exist."""
-    made = []
+    items = []
     for name in names:
         if name.kind == "fact":
-            made += from_facts(fact_reader, fact_reader.facts_by_ids([name]))
+            items += from_facts(fact_reader, fact_reader.facts_by_ids([name]))
         elif name.kind == "chunk":
             found = chunks.fetch(fact_reader.tx, [name.number]).values()
-            made += from_chunks(fact_reader, found, own_names, with_history=True)
-    return made
+            items += from_chunks(fact_reader, found, own_names, with_history=True)
+    return items
 
 
 def external_source(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> CitedSource:

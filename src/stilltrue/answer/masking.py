@@ -42,8 +42,8 @@ def mask_results(memory: object, assistant: str, database: Database, settings: S
 
 def build_masker(context: Context, question: str, draft: AnswerDraft) -> SecretMasker:
     """Return a masker that knows the secrets in an answer's sources."""
-    masker, around = SecretMasker(), partial(load_secret_context, context.database)
-    masker.collect_from_result([draft.sources, draft.earlier, draft.facts], around, draft.value)
+    masker, chunk_context = SecretMasker(), partial(load_secret_context, context.database)
+    masker.collect_from_result([draft.sources, draft.earlier, draft.facts], chunk_context, draft.value)
     masker.collect_from_answer(question, draft.value, [source.text for source in (*draft.sources, *draft.earlier)])
     return masker
 
@@ -92,15 +92,15 @@ def mask_messages(context: Context, lines: list[ChatMessageRow], budget: CallBud
     if (masker := budget.masker) is None or not lines:
         return lines
     with fact_read_transaction(context) as fact_reader:
-        said = [history.to_chat_message(fact_reader, line, context.settings.get("user.name")) for line in lines]
-        source_ids = [source.id for message in said for source in message.sources]
+        messages = [history.to_chat_message(fact_reader, line, context.settings.get("user.name")) for line in lines]
+        source_ids = [source.id for message in messages for source in message.sources]
         cited = fact_reader.facts_by_ids(name for name in source_ids if name.kind == "fact")
-    around = partial(load_secret_context, context.database)
-    masker.collect_from_result(cited, around)
-    for question, message in zip(["", *(line.text for line in lines)], said, strict=False):
+    chunk_context = partial(load_secret_context, context.database)
+    masker.collect_from_result(cited, chunk_context)
+    for question, message in zip(["", *(line.text for line in lines)], messages, strict=False):
         value, has_more, _ = message.text.partition("\n\n")
         masker.collect_from_text(message.text)
-        masker.collect_from_result(message.sources, around, value)
+        masker.collect_from_result(message.sources, chunk_context, value)
         if message.sources:
             masker.collect_from_answer(question, value if has_more else None, [message.text])
     return [line._replace(text=masker.mask(line.text), blocks=()) for line in lines]

@@ -17,13 +17,13 @@ class ContextualQuestion:
     filters: SearchFilters
     intent: str | None = None
     """The intent that the routing model chose."""
-    within: TimeRange | None = None
+    event_period: TimeRange | None = None
     """A period counted from an event. Only passages inside it may answer."""
     without: frozenset[Id] = frozenset()
     """Chunks to exclude, such as those that describe that event."""
     cited: tuple[CitedSource, ...] = ()
     """The sources of the chat's last answer. The word "that" refers to the first."""
-    after: str | None = None
+    previous: str | None = None
     """The previous question, if this one cannot be understood without it."""
     on_event: EventCallback | None = None
     second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None = None
@@ -31,7 +31,7 @@ class ContextualQuestion:
 
     @property
     def full_text(self) -> str:
-        return f"{self.after} {self.text}" if self.after else self.text
+        return f"{self.previous} {self.text}" if self.previous else self.text
 
     def report_download(self, step: Progress) -> None:
         if self.on_event:

@@ -28,26 +28,28 @@ MAX_HITS = 24
 MAX_DIGEST_PASSAGES = 8
 
 
-def search(context: Context, asked: ContextualQuestion) -> DetailedSearchResult:
-    filters = narrow_to_period(asked.filters, asked.within, context.calendar())
-    found = context.searcher.search(asked.full_text, MAX_HITS, filters, spread=False)
-    hits = [hit for hit in found.result.hits if hit.id not in asked.without]
-    return replace(found, result=replace(found.result, hits=hits, range=asked.within or found.result.range))
+def search(context: Context, question: ContextualQuestion) -> DetailedSearchResult:
+    filters = narrow_to_period(question.filters, question.event_period, context.calendar())
+    found = context.searcher.search(question.full_text, MAX_HITS, filters, spread=False)
+    hits = [hit for hit in found.result.hits if hit.id not in question.without]
+    return replace(found, result=replace(found.result, hits=hits, range=question.event_period or found.result.range))
 
 
-def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
+def answer(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     period = found.result.range
-    filters = narrow_to_period(asked.filters, period, context.calendar())
-    if period and (events := agenda.answer(context, asked.text, period, filters)):
+    filters = narrow_to_period(question.filters, period, context.calendar())
+    if period and (events := agenda.answer(context, question.text, period, filters)):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often reported after it.
-    is_of_others = found.query.authors and not (asked.within or re.search(r"\b(?:I|me|us|we|any\w*)\b", asked.text))
-    if period and generic_questions.is_generic_question(asked.full_text, found) and not (is_listed or is_of_others):
-        return _digest(context, asked, found, period)
+    is_of_others = found.query.authors and not (
+        question.event_period or re.search(r"\b(?:I|me|us|we|any\w*)\b", question.text)
+    )
+    if period and generic_questions.is_generic_question(question.full_text, found) and not (is_listed or is_of_others):
+        return _digest(context, question, found, period)
     if found.is_listing:
-        return passage_answers.answer(context, asked, found)
-    return answer_hits.answer(context, asked, found)
+        return passage_answers.answer(context, question, found)
+    return answer_hits.answer(context, question, found)
 
 
 def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar: UserCalendar) -> SearchFilters:
@@ -60,37 +62,41 @@ def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar:
     return replace(filters, since=from_micros(start, calendar.zone), until=from_micros(end, calendar.zone))
 
 
-def _digest(context: Context, asked: ContextualQuestion, found: DetailedSearchResult, period: TimeRange) -> AnswerDraft:
-    worded = [
+def _digest(
+    context: Context, question: ContextualQuestion, found: DetailedSearchResult, period: TimeRange
+) -> AnswerDraft:
+    word_matches = [
         match.chunks
         for match in found.matches
         if match.key.role == "word" and match.key.terms[0] not in generic_questions.STOP_WORD_STEMS
     ]
-    filters = narrow_to_period(asked.filters, period, context.calendar())
-    is_of_reading = not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(asked.text))
+    filters = narrow_to_period(question.filters, period, context.calendar())
+    is_of_reading = not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(question.text))
     with context.database.read() as tx:
         catalog, allowed = context.searcher.filter_chunks(tx, filters)
         numbers = np.arange(len(allowed))
-        allowed = allowed & ~np.isin(numbers, [name.number for name in asked.without])
-        if not (asked.filters.app or found.query.apps):  # Fetched feeds are not the user's activity.
+        allowed = allowed & ~np.isin(numbers, [name.number for name in question.without])
+        if not (question.filters.app or found.query.apps):  # Fetched feeds are not the user's activity.
             allowed = allowed & ~catalog.label_mask("app", catalog.labels_of_apps(FEED_SOURCES))
-        allowed = generic_questions.filter_by_author_and_app(asked.text, found, catalog, allowed)
-        favoured = np.isin(numbers, np.concatenate(worded)) if worded else np.zeros(len(allowed), bool)
-        summed = summarize_period(catalog, allowed, favoured, MAX_HITS, is_of_reading=is_of_reading)
-        rows = chunks.fetch(tx, summed.chunks)
+        allowed = generic_questions.filter_by_author_and_app(question.text, found, catalog, allowed)
+        favoured = np.isin(numbers, np.concatenate(word_matches)) if word_matches else np.zeros(len(allowed), bool)
+        summary = summarize_period(catalog, allowed, favoured, MAX_HITS, is_of_reading=is_of_reading)
+        rows = chunks.fetch(tx, summary.chunks)
     # List a daily meeting, or a page that is opened every day, only once.
-    places = {(rows[n].author, rows[n].text): place for place, n in reversed(list(enumerate(summed.chunks)))}.values()
-    hits = [as_hit(rows[summed.chunks[place]]) for place in sorted(places)]
-    shown = min(sum(place < summed.leading for place in places), MAX_DIGEST_PASSAGES)
+    positions = {
+        (rows[n].author, rows[n].text): position for position, n in reversed(list(enumerate(summary.chunks)))
+    }.values()
+    hits = [as_hit(rows[summary.chunks[position]]) for position in sorted(positions)]
+    shown = min(sum(position < summary.leading for position in positions), MAX_DIGEST_PASSAGES)
     hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, hit.id.number))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)
-    draft = passage_answers.answer(context, asked, listing, shown)
-    if not summed.total:
+    draft = passage_answers.answer(context, question, listing, shown)
+    if not summary.total:
         draft.text = f"I found nothing in your memory for {format_period(period)}."
-    elif draft.sources and summed.total > shown:
-        apps = ", ".join(f"{name} {count:,}" for name, count in list(summed.apps.items())[:5])
-        where = f"{summed.threads:,} conversations and documents" if summed.threads > 1 else "one place"
-        head = f"That period has {format_count(summed.total, 'passage')} in {where}{f' ({apps})' if apps else ''}."
+    elif draft.sources and summary.total > shown:
+        apps = ", ".join(f"{name} {count:,}" for name, count in list(summary.apps.items())[:5])
+        where = f"{summary.threads:,} conversations and documents" if summary.threads > 1 else "one place"
+        head = f"That period has {format_count(summary.total, 'passage')} in {where}{f' ({apps})' if apps else ''}."
         draft.text = join_paragraphs(escape_citations(head) + " These stand out:", draft.text)
     draft.hits = list(hits)
     draft.found = follow_up_results([source.id for source in draft.sources], [hit.id for hit in hits[shown:]])

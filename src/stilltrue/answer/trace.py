@@ -17,9 +17,9 @@ from stilltrue.results.answers import (
 class Trace:
     """Timestamps events. The callback is called by one thread at a time."""
 
-    def __init__(self, watcher: EventCallback | None) -> None:
+    def __init__(self, callback: EventCallback | None) -> None:
         self.events: list[TraceEvent] = []
-        self._watcher = watcher
+        self._callback = callback
         self._start = time.monotonic()
         self._lock = threading.Lock()
 
@@ -28,8 +28,8 @@ class Trace:
             event = replace(event, at=round(time.monotonic() - self._start, 3))
             if not isinstance(event, AnswerTextEvent | DownloadProgressEvent):
                 self.events.append(event)
-            if self._watcher:
-                self._watcher(event)
+            if self._callback:
+                self._callback(event)
 
     @property
     def model_calls(self) -> list[ModelCallEvent]:

@@ -16,19 +16,21 @@ from stilltrue.net import NetworkClient
 TIMEOUT_SECONDS = 10.0
 MAX_QUOTED_RESULTS = 3
 # A longer message is mostly pasted text, which must not be able to trigger a search.
-_LONGEST = 500
-_PLACE = r"(?:online|on the (?:web|internet))"
+_MAX_REQUEST_CHARACTERS = 500
+_ONLINE = r"(?:online|on the (?:web|internet))"
 _REQUEST = re.compile(
     r"(?:^|(?<=[.?!,;] ))(?:(?:please|now|also|and|then|ok|can you|could you),? )*"
-    rf"(?:(?:(?:search|check|browse) the (?:web|internet)|(?:search|check|look(?: it| that| this)?(?: up)?) {_PLACE}"
+    rf"(?:(?:(?:search|check|browse) the (?:web|internet)|(?:search|check|look(?: it| that| this)?(?: up)?) {_ONLINE}"
     r"|(?:do a )?web search)(?: (?:for|about|to see|to find out)\b)?:?"
-    rf"|(?:search for|look up|look for|find out|check) (?P<subject>[^.?!]+) {_PLACE}(?=\W*$))",
+    rf"|(?:search for|look up|look for|find out|check) (?P<subject>[^.?!]+) {_ONLINE}(?=\W*$))",
     re.IGNORECASE,
 )
 
 
 def is_search_requested(message: str) -> bool:
-    return len(message) <= _LONGEST and bool(_REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip())))
+    return len(message) <= _MAX_REQUEST_CHARACTERS and bool(
+        _REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip()))
+    )
 
 
 def strip_search_request(message: str) -> str:
@@ -50,8 +52,8 @@ def add_web_results(
         return draft.with_note(f"The web was not searched. {error}"), []
     if not found:
         return draft.with_note("The web search found nothing."), []
-    text = join_paragraphs(draft.text, "From the web:", *(piece.format_line() for piece in found[:MAX_QUOTED_RESULTS]))
-    sources = [*draft.sources, *(piece.source for piece in found[:MAX_QUOTED_RESULTS])]
+    text = join_paragraphs(draft.text, "From the web:", *(item.format_line() for item in found[:MAX_QUOTED_RESULTS]))
+    sources = [*draft.sources, *(item.source for item in found[:MAX_QUOTED_RESULTS])]
     return replace(draft, text=text, sources=sources, is_answer=True), found
 
 

@@ -69,19 +69,21 @@ PermissionCheck = Callable[[Tool[Any], PlannedAction], None]
 """Raises if the action is not permitted."""
 
 
-def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCheck | None = None) -> ToolCallOutcome:
-    """Run a call, and return any error as text for the model. Without `gate`, every planned action is blocked."""
+def call_tool(
+    tools: Mapping[str, Tool[Any]], call: ToolCall, authorize: PermissionCheck | None = None
+) -> ToolCallOutcome:
+    """Run a call, and return any error as text for the model. Without `authorize`, every planned action is blocked."""
     began, error, result, is_blocked = time.monotonic(), None, ToolResult(""), False
     try:
         if call.name not in tools:
             raise StilltrueError(f"There is no such tool. The tools are: {', '.join(tools)}.")
         tool = tools[call.name]
-        made = tool.run(tool.arguments.model_validate(_parse_arguments(tool, call.arguments)))
-        if isinstance(made, PlannedAction):
-            if gate is None:
+        outcome = tool.run(tool.arguments.model_validate(_parse_arguments(tool, call.arguments)))
+        if isinstance(outcome, PlannedAction):
+            if authorize is None:
                 raise BlockedError("That needs a permission, which cannot be given here.")
-            gate(tool, made)
-        result = made.do() if isinstance(made, PlannedAction) else made
+            authorize(tool, outcome)
+        result = outcome.do() if isinstance(outcome, PlannedAction) else outcome
         result = result._replace(text=result.text.encode(errors="replace").decode())  # A file's name may be no text.
     except ValidationError as invalid:
         error = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in invalid.errors())
@@ -100,17 +102,19 @@ def call_tool(tools: Mapping[str, Tool[Any]], call: ToolCall, gate: PermissionCh
 def _parse_arguments(tool: Tool[Any], written: str) -> dict[str, Any]:
     """Parse a call's JSON. It is repaired only for reading tools: half a file or command is worse than none."""
     try:
-        given = (parse_json_object(written) or {}) if tool.effect == "read" else dict(json.loads(written, strict=False))
+        parsed = (
+            (parse_json_object(written) or {}) if tool.effect == "read" else dict(json.loads(written, strict=False))
+        )
     except (ValueError, TypeError, RecursionError):
         raise StilltrueError("The arguments are not one whole JSON object. Send them again.") from None
     # Models write null, or nothing, for an argument that they mean to leave out.
     kept = tool.spec.parameters["required"] if tool.effect == "write" else ()
-    return {name: value for name, value in given.items() if value is not None and (value != "" or name in kept)}
+    return {name: value for name, value in parsed.items() if value is not None and (value != "" or name in kept)}
 
 
 @cache
 def _schema(arguments: type[BaseModel]) -> JsonSchema:
     """Return the JSON schema without titles, defaults and lengths, which only lengthen a prompt or its grammar."""
-    made, kept = arguments.model_json_schema(), ("type", "enum", "description", "items")
-    fields = {name: {key: field[key] for key in kept if key in field} for name, field in made["properties"].items()}
-    return {"type": "object", "properties": fields, "required": made.get("required", [])}
+    outcome, kept = arguments.model_json_schema(), ("type", "enum", "description", "items")
+    fields = {name: {key: field[key] for key in kept if key in field} for name, field in outcome["properties"].items()}
+    return {"type": "object", "properties": fields, "required": outcome.get("required", [])}

@@ -18,11 +18,11 @@ _CUT = "Not run: your reply was cut off at its limit. Do it in smaller pieces."
 
 
 def run(
-    think: Callable[[Prompt], ModelReply],
+    call_model: Callable[[Prompt], ModelReply],
     prompt: Prompt,
     tools: Sequence[Tool[Any]],
-    goes_on: Callable[[int, list[ToolCallOutcome]], bool],
-    use: Callable[[Mapping[str, Tool[Any]], ToolCall], ToolCallOutcome] = contract.call_tool,
+    should_continue: Callable[[int, list[ToolCallOutcome]], bool],
+    call_tool: Callable[[Mapping[str, Tool[Any]], ToolCall], ToolCallOutcome] = contract.call_tool,
     *,
     patience: int = 0,
 ) -> str:
@@ -34,23 +34,23 @@ def run(
     """
     named = {tool.name: tool for tool in tools}
     prompt = replace(prompt, tools=tuple(tool.spec for tool in tools))
-    made: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str]] = set()
     rounds, outcomes = count(), list[ToolCallOutcome]()
-    while goes_on(next(rounds), outcomes):
-        message = (reply := think(prompt)).message
-        fresh = {(call.name, call.arguments): call for call in message.calls if (call.name, call.arguments) not in made}
+    while should_continue(next(rounds), outcomes):
+        message = (reply := call_model(prompt)).message
+        fresh = {(call.name, call.arguments): call for call in message.calls if (call.name, call.arguments) not in seen}
         acts = any(name in named and named[name].effect in ("write", "shell", "remember") for name, _ in fresh)
         is_cut = acts and not reply.is_whole
         calls = {} if is_cut else dict(list(fresh.items())[:MAX_CALLS_PER_ROUND])
         if not message.calls or (not calls and (patience := patience - 1) < 0):
             return message.text
         if acts and not is_cut:  # What was read or run before may now come out otherwise.
-            outcomes = [use(named, call) for call in calls.values()]
-            made = set(calls) if all(outcome.error for outcome in outcomes) else set()
+            outcomes = [call_tool(named, call) for call in calls.values()]
+            seen = set(calls) if all(outcome.error for outcome in outcomes) else set()
         else:
-            made.update(calls)
+            seen.update(calls)
             with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
-                outcomes = list(pool.map(partial(use, named), calls.values()))
+                outcomes = list(pool.map(partial(call_tool, named), calls.values()))
         texts = {key: outcome.result.text for key, outcome in zip(calls, outcomes, strict=True)}
         results = _result_messages(message.calls, texts, _CUT if is_cut else _REPEAT)
         prompt = replace(prompt, messages=(*prompt.messages, message, *results))

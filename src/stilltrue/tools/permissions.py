@@ -20,8 +20,8 @@ MAX_RULES, _LONGEST_PATTERN = 200, 1000
 def parse_rules(ruling: PermissionLevel, written: str | Iterable[str], tools: Collection[str]) -> list[PermissionRule]:
     """Parse rules written as `TOOL` or `TOOL:PATTERN`. Several tools may be joined by commas."""
     rules = []
-    for one in [written] if isinstance(written, str) else written:
-        names, has_pattern, pattern = str(one).strip().partition(":")
+    for entry in [written] if isinstance(written, str) else written:
+        names, has_pattern, pattern = str(entry).strip().partition(":")
         for name in (name.strip().lower().replace("-", "_") for name in names.split(",")):
             if name not in (*tools, "*"):
                 listed = ", ".join(tools)
@@ -60,8 +60,8 @@ def evaluate_rules(
 ) -> PermissionLevel:
     """Return the ruling. Deny rules win, then the user's grants, then ask rules, then allow rules."""
 
-    def any_of(among: Iterable[PermissionRule], ruling: PermissionLevel) -> bool:
-        return any(rule.ruling == ruling and rule_matches(rule, tool, subject) for rule in among)
+    def any_of(candidates: Iterable[PermissionRule], ruling: PermissionLevel) -> bool:
+        return any(rule.ruling == ruling and rule_matches(rule, tool, subject) for rule in candidates)
 
     if any_of(rules, "deny") or (effect == "write" and PermissionRule("deny", "write_file", None) in rules):
         return "deny"
@@ -113,7 +113,7 @@ def rule_matches(rule: PermissionRule, tool: str, subject: str) -> bool:
     starts = range(1 if is_allowing else len(parts))
     runs = ("/".join(parts[start:end]) for start in starts for end in range(start + 1, len(parts) + 1))
     case = str if is_allowing else str.casefold
-    return any(fnmatchcase(case(run), case(one)) for run in runs for one in patterns)
+    return any(fnmatchcase(case(run), case(entry)) for run in runs for entry in patterns)
 
 
 def _allows_command(pattern: str, command: str) -> bool:

@@ -11,7 +11,7 @@ def ids(answer):
 
 
 @pytest.mark.parametrize(
-    ("message", "pointer"),
+    ("message", "reference"),
     [
         ("The second one", ("show", 2)),
         ("and the 3rd?", ("show", 3)),
@@ -29,8 +29,8 @@ def ids(answer):
         ("who is Ana?", None),
     ],
 )
-def test_a_message_that_points_back_is_read(message, pointer):
-    assert parse_reference(message) == (pointer and ResultReference(*pointer))
+def test_a_reference_to_an_earlier_result_is_parsed(message, reference):
+    assert parse_reference(message) == (reference and ResultReference(*reference))
 
 
 def test_the_list_and_the_place_in_it_outlast_a_restart(life, home):
@@ -76,7 +76,7 @@ def test_erasing_what_was_only_found_keeps_the_answer_and_leaves_no_trace(life, 
     assert sql().execute("SELECT count(*) FROM found WHERE gid NOT IN (SELECT gid FROM chunks)").get == 0
 
 
-def test_with_a_model_a_pointer_costs_one_call_on_the_piece_that_it_points_at(life, cast):
+def test_with_a_model_a_reference_costs_one_call_on_the_result_it_refers_to(life, cast):
     chat = life.ask(RESEARCH).chat
     model = cast(answer="You read it on 16 February 2026 [[chunk_10]].")
     answer = life.ask("tell me about the second one", chat)

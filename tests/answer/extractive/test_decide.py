@@ -22,7 +22,7 @@ def candidate(day, value, states, role="value"):
     chunk = Chunk(Id("chunk", day), value, time, *[None] * 7, "personal", False)
     span = AnswerSpan(0, len(value), 1.0, {name: float(name == role) for name in SPAN_ROLES})
     return AnswerCandidate(
-        chunk, 0, ReaderPassage("Me:", value), 1.0, True, alone=ReaderPrediction(5.0, [span]), states=states
+        chunk, 0, ReaderPassage("Me:", value), 1.0, True, own_reading=ReaderPrediction(5.0, [span]), p_asserted=states
     )
 
 
@@ -101,7 +101,7 @@ def test_a_writing_models_agreement_tips_a_close_call_and_cannot_overturn_a_clea
     old, new = candidates = [candidate(1, "£1", 0.95), candidate(2, "£2", 0.55)]
     close = replace(decided(candidates, 0.5, 0.02), candidates=candidates)
     assert (close.certainty, choose_candidate.update_decision(close, new).values) == ("unsure", ["£2"])
-    new.states = 0.97
+    new.p_asserted = 0.97
     assert choose_candidate.update_decision(replace(decided(candidates, 0.84), candidates=candidates), old).values != [
         "£1"
     ]

@@ -39,11 +39,11 @@ def checker(route="search", question="what do you know of the price?"):
 
 
 def shown(parts, route="search"):
-    page = VerifiedAnswerStream(checker(route), Trace(None), "", "")
+    stream = VerifiedAnswerStream(checker(route), Trace(None), "", "")
     for part in [parts] if isinstance(parts, str) else parts:
-        page.feed(part)
-    page.finish(is_whole=True)
-    return page.text
+        stream.feed(part)
+    stream.finish(is_whole=True)
+    return stream.text
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_what_the_sources_have_or_yield_is_shown(sentence):
         ("Ben hiked on 4 June 2025 [[chunk_5]].", "date"),
     ],
 )
-def test_what_they_do_not_is_withheld(sentence, reason):
+def test_what_the_sources_do_not_support_is_withheld(sentence, reason):
     judged = checker().check(sentence)
     assert judged.kind == "withheld" and reason in judged.text
 
@@ -139,7 +139,7 @@ def test_code_cites_a_source_that_has_every_word_of_an_uncited_claim():
     assert shown("Ana said to meet at the harbour.") == "Ana said to meet at the harbour [[chunk_1]]."
 
 
-def test_a_sentence_may_lean_on_the_citations_after_it_if_they_have_its_every_word():
+def test_a_sentence_may_use_the_citations_after_it_if_they_have_its_every_word():
     listed = "\n- Filling: €90 [[chunk_3]]\n- Cleaning: €60 [[chunk_4]]"
     assert shown(f"You spent €150 in total.{listed}") == f"You spent €150 in total [[chunk_3]] [[chunk_4]].{listed}"
     assert shown(f"You spent €170 in total.{listed}") == shown(f"The dentist was drunk.{listed}") == listed.strip()

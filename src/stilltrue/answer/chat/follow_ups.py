@@ -27,7 +27,7 @@ from stilltrue.text.periods.tokens import CARDINALS, ORDINALS
 from stilltrue.text.terms import content_terms, split_words
 
 RESULTS_PER_REPLY = 3
-_LONGEST = 120
+_MAX_REFERENCE_CHARACTERS = 120
 _REPLACED_STANDING = "Earlier, and since replaced"
 _NOUN = r"(?:one|thing|result|source|item|hit|match|answer|article|note|message|mail|email|page|link|quote|file|bit)"
 _FOUND = r"(?: (?:that )?you (?:\w+ )?(?:found|mentioned|showed(?: me)?|listed|gave(?: me)?|had|saw|cited|quoted))?"
@@ -71,7 +71,7 @@ class ResultReference(NamedTuple):
 
 
 def parse_reference(message: str) -> ResultReference | None:
-    if len(message) > _LONGEST:
+    if len(message) > _MAX_REFERENCE_CHARACTERS:
         return None
     text = " ".join(re.findall(r"#?\w+", message.lower())).removesuffix(" please").removesuffix(" again")
     text = _OPENER.sub("", text, count=1)
@@ -120,25 +120,25 @@ def small_talk_reply(message: str) -> AnswerDraft | None:
     return AnswerDraft(text)
 
 
-def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
+def answer(context: Context, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
     """Show the results referred to. The result list is kept, so that "the third one" can follow "the second one"."""
     found = dict.fromkeys(cited_ids(last.text) if last.outside else (), True) | dict(last.found)
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
         load = partial(_load_result, fact_reader, last, own_names)
-        if str(pointer.which).startswith("with "):
-            wanted = content_terms(str(pointer.which))
+        if str(reference.which).startswith("with "):
+            wanted = content_terms(str(reference.which))
             names = [name for name in found for item in load(name)[:1] if wanted <= content_terms(item.format_line())][
                 :1
             ]
         else:
-            names = _referenced_ids(pointer, found, [name for name in cited_ids(last.text) if name in found])
+            names = _referenced_ids(reference, found, [name for name in cited_ids(last.text) if name in found])
         groups = list(filter(None, map(load, names)))
-        if groups and pointer.asks == "more" and groups[0][0].id.kind == "chunk":
+        if groups and reference.asks == "more" and groups[0][0].id.kind == "chunk":
             groups = [_with_neighbours(fact_reader, groups[0], own_names)]
     if not groups:
-        return AnswerDraft(_no_result_message(pointer, found, names), found=list(last.found))
-    draft = _quote_results(groups, pointer.asks, context.calendar())
+        return AnswerDraft(_no_result_message(reference, found, names), found=list(last.found))
+    draft = _quote_results(groups, reference.asks, context.calendar())
     return replace(draft, found=[(name, is_shown or name in names) for name, is_shown in last.found])
 
 
@@ -173,72 +173,72 @@ def suggest_questions(draft: AnswerDraft) -> list[str]:
     return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
 
 
-def _referenced_ids(pointer: ResultReference, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
+def _referenced_ids(reference: ResultReference, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
     names, shown = list(found), [name for name, is_shown in found.items() if is_shown]
-    if isinstance(pointer.which, int):
-        return names[pointer.which - 1 : pointer.which] if pointer.which else []
-    if pointer.which == "last":
+    if isinstance(reference.which, int):
+        return names[reference.which - 1 : reference.which] if reference.which else []
+    if reference.which == "last":
         return shown[-1:]
-    if pointer.which == "same":
+    if reference.which == "same":
         return focus[:RESULTS_PER_REPLY]
-    if pointer.which.startswith("first "):
-        return names[: int(pointer.which[-1])]
-    if pointer.which == "previous":
+    if reference.which.startswith("first "):
+        return names[: int(reference.which[-1])]
+    if reference.which == "previous":
         return names[: names.index(focus[0])][-1:] if focus else []
     unshown = [name for name in names if name not in shown]
-    if pointer.which == "others":
+    if reference.which == "others":
         return unshown[:RESULTS_PER_REPLY]
-    return _next_result(pointer, names, shown, unshown, focus)
+    return _next_result(reference, names, shown, unshown, focus)
 
 
 def _next_result(
-    pointer: ResultReference, names: list[Id], shown: list[Id], unshown: list[Id], focus: list[Id]
+    reference: ResultReference, names: list[Id], shown: list[Id], unshown: list[Id], focus: list[Id]
 ) -> list[Id]:
     passed = [name for name in shown if name not in focus]
     # Of two that were given, "the other one" is the second. "The other thing you found" may not have been given.
-    if pointer.which == "other" and len(shown) == 2:
+    if reference.which == "other" and len(shown) == 2:
         return (passed or shown)[-1:]
     following = names[names.index(focus[0]) + 1 :] if len(focus) == 1 else []
     return (following or unshown or passed or focus[1:])[:1]
 
 
-def _no_result_message(pointer: ResultReference, found: dict[Id, bool], names: list[Id]) -> str:
+def _no_result_message(reference: ResultReference, found: dict[Id, bool], names: list[Id]) -> str:
     if names:
         return "That has changed or been erased since. Ask the question again."
     if not found:
         return "The last answer found nothing to point at. Ask a whole question."
-    if isinstance(pointer.which, int):
+    if isinstance(reference.which, int):
         return f"The last answer found only {format_count(len(found), 'thing')}."
-    return "None of what I found has that." if pointer.which.startswith("with ") else "That is all that I found."
+    return "None of what I found has that." if reference.which.startswith("with ") else "That is all that I found."
 
 
-def _as_earlier(piece: EvidenceItem) -> EvidenceItem:
-    return replace(piece, source=replace(piece.source, standing=_REPLACED_STANDING, outdated=True))
+def _as_earlier(item: EvidenceItem) -> EvidenceItem:
+    return replace(item, source=replace(item.source, standing=_REPLACED_STANDING, outdated=True))
 
 
-def _without_blank_lines(piece: EvidenceItem) -> EvidenceItem:
+def _without_blank_lines(item: EvidenceItem) -> EvidenceItem:
     """Remove blank lines from the quote, since one would end the paragraph."""
-    return replace(piece, source=replace(piece.source, quote=re.sub(r"\n\s*\n", "\n", piece.source.quote).strip()))
+    return replace(item, source=replace(item.source, quote=re.sub(r"\n\s*\n", "\n", item.source.quote).strip()))
 
 
-def _describe_source(asks: str, piece: EvidenceItem, calendar: UserCalendar) -> str:
-    source = piece.source
+def _describe_source(asks: str, item: EvidenceItem, calendar: UserCalendar) -> str:
+    source = item.source
     if asks == "when":
-        moment = piece.fact.valid_from if piece.fact else source.time
+        moment = item.fact.valid_from if item.fact else source.time
         clock = f", at {moment:%H:%M}" if moment.time() != time() else ""
         meant = [
-            f" In it, “{one.period.phrase}” is {format_period(one.period)}."
-            for one in find_mentioned_periods(source.text, source.time, calendar)[:2]
+            f" In it, “{mention.period.phrase}” is {format_period(mention.period)}."
+            for mention in find_mentioned_periods(source.text, source.time, calendar)[:2]
         ]
         passed = (calendar.local_now.date() - moment.date()).days
         ago = f" That was {format_count(passed, 'day')} ago." if passed > 0 else ""
         return f"That is from {moment:%A} {format_day(moment)}{clock}.{ago}{''.join(meant)}"
     if asks == "who":
-        who = format_fact_sources(piece.fact) if piece.fact else "you" if source.author == USER else source.author
+        who = format_fact_sources(item.fact) if item.fact else "you" if source.author == USER else source.author
         return f"That is from {who}." if who else "That has no author on record."
     if asks == "where":
         places = list(filter(None, [source.title, source.app, unquote(source.url or "").removeprefix("file://")]))
-        if piece.fact or not places:
+        if item.fact or not places:
             return "That was given to me directly."
         return sanitize_text(f"That is from {', '.join(places)}.")
     return ""

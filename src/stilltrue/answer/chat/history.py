@@ -16,7 +16,7 @@ from stilltrue.store import chats, chunks
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Transaction
 
-_TITLE = 70
+_MAX_TITLE_CHARACTERS = 70
 
 
 def list_chats(context: Context, limit: int) -> list[Chat]:
@@ -45,7 +45,7 @@ def to_chat_message(fact_reader: FactReader, line: ChatMessageRow, own_names: st
     known: dict[str, CitedSource] = {row["id"]: evidence.deserialize_source(row, tx.scope) for row in line.outside}
     stored = chunks.fetch(tx, [name.number for name in cited if name.kind == "chunk"])
     known |= {chunk.id: answer_text.source_from_chunk(chunk, chunk.text) for chunk in stored.values()}
-    known |= {piece.id: piece.source for piece in evidence.load_by_ids(fact_reader, cited, own_names)}
+    known |= {item.id: item.source for item in evidence.load_by_ids(fact_reader, cited, own_names)}
     sources = [known[name] for name in cited if name in known]
     blocks = list(line.blocks) or blocks_of(line.text)
     return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources, blocks)
@@ -61,4 +61,4 @@ def _chats(tx: Transaction, limit: int, only: int | None) -> list[Chat]:
 
 def _default_title(opening: str | None) -> str:
     line = " ".join((opening or "").split())
-    return f"{line[:_TITLE]}…" if len(line) > _TITLE else line
+    return f"{line[:_MAX_TITLE_CHARACTERS]}…" if len(line) > _MAX_TITLE_CHARACTERS else line

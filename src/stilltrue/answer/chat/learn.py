@@ -34,63 +34,69 @@ class MessageLearner:
         self._extractor = ClaimExtractor(context, progress)
         self.notes = self._extractor.notes
         # A long message is mostly pasted text, and an assistant's message is not the user's statement.
-        self._is_heard = len(message) <= MAX_CHARACTERS and context.is_owner and transcript.is_stored
-        may_tell = self._is_heard and not (
+        self._may_learn = len(message) <= MAX_CHARACTERS and context.is_owner and transcript.is_stored
+        may_state = self._may_learn and not (
             is_pure_query(message) or follow_ups.parse_reference(message) or follow_ups.small_talk_reply(message)
         )
         # The statement model reads English, and would take a question in another script for a statement.
-        may_tell = may_tell and any(word.isascii() and word.isalpha() for word in split_words(message))
-        self._said = self._extractor.extract(message, context.calendar(), is_sure_to_tell=False) if may_tell else []
+        may_state = may_state and any(word.isascii() and word.isalpha() for word in split_words(message))
+        self._sentences = (
+            self._extractor.extract(message, context.calendar(), is_sure_to_tell=False) if may_state else []
+        )
         self._has_failed = False
 
     @property
     def has_question(self) -> bool:
-        return not self._said or any(sentence.asked for sentence in self._said)
+        return not self._sentences or any(sentence.asked for sentence in self._sentences)
 
     @property
     def remaining_question(self) -> str:
         """The text left to answer. A note is included if the question is too short to be understood without it."""
         if not self.verdicts:
             return self.message
-        stands = len(content_terms(" ".join(one.asked for one in self._said))) > 1
-        left = (one.asked if one.claims or (stands and not one.asked) else one.text for one in self._said)
+        is_self_contained = len(content_terms(" ".join(sentence.asked for sentence in self._sentences))) > 1
+        left = (
+            sentence.asked if sentence.claims or (is_self_contained and not sentence.asked) else sentence.text
+            for sentence in self._sentences
+        )
         return " ".join(left).strip() if self.has_question else ""
 
     @property
     def extraction_status(self) -> FactExtractionStatus:
         if self._has_failed:
             return "failed"
-        return "learnt" if self.verdicts else "nothing" if self._is_heard else "skipped"
+        return "learnt" if self.verdicts else "nothing" if self._may_learn else "skipped"
 
     def store_facts(self) -> None:
         """Store the facts before answering, so that "I moved to Porto. Where do I live?" gets the new value."""
-        self._keep([one for one in self._said if one.claims])
+        self._store([sentence for sentence in self._sentences if sentence.claims])
 
     def store_notes(self, budget: CallBudget | None, *, is_a_command: bool) -> None:
         """Store the other statements as notes, except commands and lead-ins to a question that report no change."""
         is_a_search = len(split_words(self.message)) < _MIN_WORDS
         rest = [
-            one
-            for one in self._said
-            if one.told and not one.claims
-            if one.has_lead_in or not (is_a_command or is_a_search or (one.asked and ANY_ATTRIBUTE not in one.concerns))
+            sentence
+            for sentence in self._sentences
+            if sentence.told and not sentence.claims
+            if sentence.has_lead_in
+            or not (is_a_command or is_a_search or (sentence.asked and ANY_ATTRIBUTE not in sentence.concerns))
         ]
         if budget:
             rest, self._has_failed = self._extractor.add_llm_claims(rest, lambda: budget)
-        self._keep(rest)
+        self._store(rest)
 
-    def _keep(self, said: list[Sentence]) -> None:
-        if not said:
+    def _store(self, sentences: list[Sentence]) -> None:
+        if not sentences:
             return
         with fact_write_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             tx.scope = tx.confined_to or self._scope or tx.scope
-            stated = statements.store_sentences(tx, default_speaker(self._context), said)
+            stored = statements.store_sentences(tx, default_speaker(self._context), sentences)
             if self.line is None:
                 self.line = chats.new_message(tx, "user", self.message)
                 self._transcript.add(tx, self.line, {}, [])
             # Erasing what was learnt must erase the message that it was learnt from.
             if chats.has_message(tx, self.line.gid):
-                for statement in stated:
+                for statement in stored:
                     chats.add_source_link(tx, self.line.gid, statement.entry.observation.gid)
-        self.verdicts += FactService(self._context).judge_and_build_verdicts(stated, self._extractor)
+        self.verdicts += FactService(self._context).judge_and_build_verdicts(stored, self._extractor)

@@ -19,7 +19,7 @@ from stilltrue.text.periods import PeriodMatch, UserCalendar, find_period
 from stilltrue.text.terms import split_words
 
 _SHORT = re.compile(r"(?:(?:and|so|ok)\W+)?(?:(?:what|how) about )?(.{1,60}?)[?.\s]*", re.IGNORECASE)
-_NEXT_TO_THAT = re.compile(r"((?:the \w+ )?(?:before|after)|since)( that| then)?", re.IGNORECASE)
+_ADJACENT_PERIOD = re.compile(r"((?:the \w+ )?(?:before|after)|since)( that| then)?", re.IGNORECASE)
 _PERSON = re.compile(r"\b(?:he|she|him|her|his)\b", re.IGNORECASE)
 # Noun phrases, by their form: a name, or a determiner and up to three words.
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]+(?: [A-Z][a-z]+)?")
@@ -27,30 +27,32 @@ _THING = re.compile(r"\b(?:the|my|our)(?: [\w'’-]+){1,3}", re.IGNORECASE)
 _SELF = re.compile(r"\b(?:(?P<do>do )|(?P<am>am ))?I\b|\b(?P<my>my)\b", re.IGNORECASE)
 _PAST_OF = {"is": "was", "am": "was", "are": "were", "do": "did", "does": "did"}
 _AUXILIARY = re.compile(rf"(?: ({'|'.join(_PAST_OF)})|(?:(?<=[Ww]hat)|(?<=[Ww]ho)|(?<=here)|(?<=hen))['’]s)\b")
-_LONGEST = 400
+_MAX_MESSAGE_CHARACTERS = 400
 
 
-def complete_question(context: Context, asked: ContextualQuestion, lines: list[ChatMessageRow]) -> ContextualQuestion:
-    text, after = _rewrite(asked.text, lines, context.calendar())
+def complete_question(
+    context: Context, question: ContextualQuestion, lines: list[ChatMessageRow]
+) -> ContextualQuestion:
+    text, after = _rewrite(question.text, lines, context.calendar())
     if (last := follow_ups.last_answer_with_results(lines)) is None:
-        return replace(asked, text=text, after=after)
+        return replace(question, text=text, previous=after)
     with fact_read_transaction(context) as fact_reader:
         names = [name for name in cited_ids(last.text) if name in dict(last.found)]
-        cited = tuple(piece.source for piece in evidence.load_by_ids(fact_reader, names, ""))
+        cited = tuple(item.source for item in evidence.load_by_ids(fact_reader, names, ""))
     people = [name for name in {source.author for source in cited} if name and name not in (USER, "assistant")]
     if len(people) == 1 and not _NAME.search(text) and _PERSON.search(text):
         text = _PERSON.sub(lambda _: people[0], text, count=1)
         after = None if classify_question(text) == "passage" else after
-    return replace(asked, text=text, cited=cited, after=after)
+    return replace(question, text=text, cited=cited, previous=after)
 
 
 def _rewrite(message: str, lines: list[ChatMessageRow], calendar: UserCalendar) -> tuple[str, str | None]:
     """Return the completed question, and the earlier question that it still depends on, if any."""
-    sent = [line.text[:_LONGEST] for line in lines if line.role == "user"]
+    sent = [line.text[:_MAX_MESSAGE_CHARACTERS] for line in lines if line.role == "user"]
     questions = [text for text in sent if not (follow_ups.parse_reference(text) or follow_ups.small_talk_reply(text))]
-    earlier = next((text for text in reversed(questions) if not _NEXT_TO_THAT.fullmatch(_strip_lead_in(text))), "")
+    earlier = next((text for text in reversed(questions) if not _ADJACENT_PERIOD.fullmatch(_strip_lead_in(text))), "")
     subject, short = _last_subject(questions, calendar), _strip_lead_in(message)
-    is_of_time = _NEXT_TO_THAT.fullmatch(short) or find_period(short, calendar, certain=True)
+    is_of_time = _ADJACENT_PERIOD.fullmatch(short) or find_period(short, calendar, certain=True)
     text = _with_period(message, earlier, sent[-1:] == [earlier], calendar) if is_of_time else None
     text = text or _with_new_subject(message, subject, calendar) or message
     return text, subject if subject and text == message and _is_follow_up(message) else None
@@ -62,7 +64,7 @@ def _last_subject(questions: list[str], calendar: UserCalendar) -> str:
     for question in questions:
         if find_period(_strip_lead_in(question), calendar, certain=True):
             subject = _with_period(question, subject, True, calendar) or subject
-        elif not _NEXT_TO_THAT.fullmatch(_strip_lead_in(question)):
+        elif not _ADJACENT_PERIOD.fullmatch(_strip_lead_in(question)):
             is_follow_up = subject and _is_follow_up(question)
             subject = _with_new_subject(question, subject, calendar) or (subject if is_follow_up else question)
     return subject
@@ -80,12 +82,16 @@ def _with_new_subject(message: str, earlier: str, calendar: UserCalendar) -> str
         return None
     if name := re.fullmatch(r"(?:for )?([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:['’]s)?", short):
         dated = find_period(earlier, calendar)
-        names = (one for one in _NAME.finditer(earlier) if not (dated and dated.start < one.end() <= dated.end))
+        names = (match for match in _NAME.finditer(earlier) if not (dated and dated.start < match.end() <= dated.end))
         if old := next(names, None):
             return f"{earlier[: old.start()]}{name[1]}{earlier[old.end() :]}"
-        if own := _SELF.search(earlier):
-            new = f"{name[1]}'s" if own["my"] else f"{'does ' if own['do'] else 'is ' if own['am'] else ''}{name[1]}"
-            return f"{earlier[: own.start()]}{new}{earlier[own.end() :]}"
+        if pronoun := _SELF.search(earlier):
+            new = (
+                f"{name[1]}'s"
+                if pronoun["my"]
+                else f"{'does ' if pronoun['do'] else 'is ' if pronoun['am'] else ''}{name[1]}"
+            )
+            return f"{earlier[: pronoun.start()]}{new}{earlier[pronoun.end() :]}"
     elif not (_THING.fullmatch(short) and (old := next(reversed([*_THING.finditer(earlier)]), None))):
         return None
     elif not earlier[old.end() :].strip("?. ") and STOP_WORDS.isdisjoint(split_words(old[0])[1:]):
@@ -122,7 +128,7 @@ def _with_adjacent_period(
     short: str, earlier: str, dated: PeriodMatch | None, counted: RelativePeriod | None, calendar: UserCalendar
 ) -> str | None:
     """Rewrite the earlier question for a message such as "and the day before?"."""
-    if not (earlier and (step := _NEXT_TO_THAT.fullmatch(short))):
+    if not (earlier and (step := _ADJACENT_PERIOD.fullmatch(short))):
         return None
     if dated and find_period(f"{step[1]} {dated.period.phrase}", calendar, certain=True):
         before = re.sub(r"(?i)\b(?:on|in) $", "", earlier[: dated.start])

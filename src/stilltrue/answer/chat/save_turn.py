@@ -16,13 +16,13 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
-_STORED = ("chunk", "fact", *FEATURE_TABLES)
+_STORED_KINDS = ("chunk", "fact", *FEATURE_TABLES)
 
 
 def record_turn(
     context: Context,
     transcript: Transcript,
-    learning: MessageLearner,
+    learner: MessageLearner,
     noted: str,
     draft: AnswerDraft,
     chat_history: ChatHistory,
@@ -32,17 +32,19 @@ def record_turn(
     history = [line.gid for line in chat_history.read] if draft.model else []
     with context.database.write() if transcript.is_stored else context.database.read() as tx:
         gids = global_ids(tx, [*used, *(name for name, _ in draft.found)])
-        if any(name.kind in _STORED and name not in gids for name in used) or not _are_facts_unchanged(tx, draft.facts):
+        if any(name.kind in _STORED_KINDS and name not in gids for name in used) or not _are_facts_unchanged(
+            tx, draft.facts
+        ):
             return False
         if not all(transcript.has_message(tx, gid) for gid in history):
             return False
         _store_summary(tx, transcript, chat_history)
-        asking = learning.line or chats.new_message(tx, "user", learning.message)
-        if learning.line is None:
-            transcript.add(tx, asking, {}, [])
-        learnt = _learnt_gids(tx, learning.verdicts)
-        if learnt is not None and transcript.has_message(tx, asking.gid):
-            read = [*learnt, *_evidence_gids(tx, draft, gids), *history, *([asking.gid] if draft.model else [])]
+        question = learner.line or chats.new_message(tx, "user", learner.message)
+        if learner.line is None:
+            transcript.add(tx, question, {}, [])
+        learnt = _learnt_gids(tx, learner.verdicts)
+        if learnt is not None and transcript.has_message(tx, question.gid):
+            read = [*learnt, *_evidence_gids(tx, draft, gids), *history, *([question.gid] if draft.model else [])]
             transcript.add(tx, _answer_message(tx, draft, noted, gids), gids, read)
         if transcript.is_stored:
             _count_uses(tx, draft, gids)
@@ -65,7 +67,9 @@ def _evidence_gids(tx: Transaction, draft: AnswerDraft, gids: dict[Id, bytes]) -
     """Return the global ids of everything that the answer was written from."""
     cited = [source.id for source in draft.sources]
     repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.kind == "fact")]
-    read = _quoted_observation_gids(tx, repeated) + [gids[name] for name in cited + draft.read if name.kind in _STORED]
+    read = _quoted_observation_gids(tx, repeated) + [
+        gids[name] for name in cited + draft.read if name.kind in _STORED_KINDS
+    ]
     if any(name.kind == "query" for name in cited + draft.read):
         read.append(chats.UNKNOWN_SOURCES_GID)
     return read
@@ -86,10 +90,10 @@ def _count_uses(tx: Transaction, draft: AnswerDraft, gids: dict[Id, bytes]) -> N
 
 
 def _turn_stats(draft: AnswerDraft) -> chats.TurnStats:
-    if not (draft.model and draft.warm):
+    if not (draft.model and draft.prefetched):
         return draft.turn
     cited = {source.id for source in draft.sources if source.id.kind == "fact"}
-    return chats.TurnStats(draft.turn.intent, len(cited), len(cited.intersection(fact.id for fact in draft.warm)))
+    return chats.TurnStats(draft.turn.intent, len(cited), len(cited.intersection(fact.id for fact in draft.prefetched)))
 
 
 def global_ids(tx: Transaction, names: Iterable[Id]) -> dict[Id, bytes]:
@@ -107,12 +111,15 @@ def global_ids(tx: Transaction, names: Iterable[Id]) -> dict[Id, bytes]:
 
 
 def _are_facts_unchanged(tx: Transaction, read: list[Fact]) -> bool:
-    held = facts.by_numbers(tx, [fact.id.number for fact in read])
-    ends = {Id("fact", number): fact.end for number, fact in held.items()}
+    periods = facts.by_numbers(tx, [fact.id.number for fact in read])
+    ends = {Id("fact", number): fact.end for number, fact in periods.items()}
     return all(ends.get(fact.id, -1) == (to_micros(fact.valid_until) if fact.valid_until else None) for fact in read)
 
 
-def _quoted_observation_gids(tx: Transaction, spoken_of: list[Id]) -> list[bytes]:
+def _quoted_observation_gids(tx: Transaction, fact_ids: list[Id]) -> list[bytes]:
     """Return the observations whose words a message repeats, so that erasing one erases the message."""
-    held = facts.by_numbers(tx, [name.number for name in spoken_of])
-    return [said.gid for said in observations.by_numbers(tx, [fact.wording for fact in held.values()]).values()]
+    periods = facts.by_numbers(tx, [name.number for name in fact_ids])
+    return [
+        observation.gid
+        for observation in observations.by_numbers(tx, [fact.wording for fact in periods.values()]).values()
+    ]

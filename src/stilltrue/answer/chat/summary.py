@@ -13,14 +13,14 @@ from stilltrue.store.chats import ChatMessageRow
 MAX_HISTORY_TOKENS = 1500
 VERBATIM_MESSAGES = 4
 _SUMMARY_TOKENS = 250
-_MAX_SUMMARISED = 2500
+_MAX_SUMMARISED_TOKENS = 2500
 # Tokens for a message's role and delimiters.
-_EACH = 16
+_MESSAGE_OVERHEAD_TOKENS = 16
 
 
 @dataclass
 class ChatHistory:
-    said: list[dict[str, str]] = field(default_factory=list)
+    messages: list[dict[str, str]] = field(default_factory=list)
     read: list[ChatMessageRow] = field(default_factory=list)
     summary: str | None = None
     """A newly written summary that must be stored."""
@@ -33,17 +33,17 @@ def build_chat_history(lines: list[ChatMessageRow], budget: CallBudget) -> ChatH
     if sum(map(_size, map(_without_citations, lines))) < MAX_HISTORY_TOKENS:
         return ChatHistory([{line.role: _without_citations(line)} for line in lines], lines)
     older, last = lines[:-VERBATIM_MESSAGES], lines[-VERBATIM_MESSAGES:]
-    context = ChatHistory(read=lines)
+    history = ChatHistory(read=lines)
     summary = next((line.text for line in older if line.role == "summary"), "")
     if turns := [line for line in older if line.role != "summary"]:
         try:
-            summary = context.summary = _summarise(summary, turns, budget)
-            context.summarised = older
+            summary = history.summary = _summarise(summary, turns, budget)
+            history.summarised = older
         except ModelError as error:
-            context.notes.append(f"The older turns of this chat were left out, since no summary was made. {error}")
+            history.notes.append(f"The older turns of this chat were left out, since no summary was made. {error}")
     room = MAX_HISTORY_TOKENS - 1 - (_size(summary) if summary else 0)
-    context.said = ([{"summary": summary}] if summary else []) + _fit_to_tokens(last, room)
-    return context
+    history.messages = ([{"summary": summary}] if summary else []) + _fit_to_tokens(last, room)
+    return history
 
 
 def truncate_to_tokens(text: str, tokens: int) -> str:
@@ -57,7 +57,7 @@ def truncate_to_tokens(text: str, tokens: int) -> str:
 
 
 def _summarise(earlier: str, turns: list[ChatMessageRow], budget: CallBudget) -> str:
-    data = {"Earlier summary": earlier, "Conversation": _fit_to_tokens(turns, _MAX_SUMMARISED)}
+    data = {"Earlier summary": earlier, "Conversation": _fit_to_tokens(turns, _MAX_SUMMARISED_TOKENS)}
     prompt = prompts.build_prompt(prompts.load_instructions(__package__, "summary"), data, _SUMMARY_TOKENS)
     summary = " ".join(citations.strip(sanitize_text(budget.call("summary", prompt).message.text)).split())
     if not summary:
@@ -70,7 +70,7 @@ def _fit_to_tokens(lines: list[ChatMessageRow], room: int) -> list[dict[str, str
     texts = {}
     shortest_first = sorted(lines, key=lambda line: _size(_without_citations(line)))
     for left, line in zip(range(len(lines), 0, -1), shortest_first, strict=True):
-        texts[line.gid] = truncate_to_tokens(_without_citations(line), max(room // left - _EACH, 1))
+        texts[line.gid] = truncate_to_tokens(_without_citations(line), max(room // left - _MESSAGE_OVERHEAD_TOKENS, 1))
         room -= _size(texts[line.gid])
     return [{line.role: texts[line.gid]} for line in lines]
 
@@ -81,4 +81,4 @@ def _without_citations(line: ChatMessageRow) -> str:
 
 
 def _size(text: str) -> int:
-    return estimate_tokens(text) + _EACH
+    return estimate_tokens(text) + _MESSAGE_OVERHEAD_TOKENS

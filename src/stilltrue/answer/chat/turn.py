@@ -91,7 +91,7 @@ def answer(
     if budget and context.hides_secrets:  # An assistant could make a local model spell out a secret.
         budget.masker = SecretMasker()
     turn = _TurnAnswerer(context, handlers, trace, lines, request)
-    learning = MessageLearner(
+    learner = MessageLearner(
         context,
         transcript,
         message,
@@ -99,21 +99,21 @@ def answer(
         lambda step: trace(events.DownloadProgressEvent(step.done, step.total)),
     )
     try:
-        learning.store_facts()
-        has_question = bool(learning.remaining_question)
-        remark = IncomingMessage(message, has_question, lines, request.viewing, transcript.is_stored, budget)
+        learner.store_facts()
+        has_question = bool(learner.remaining_question)
+        incoming = IncomingMessage(message, has_question, lines, request.viewing, transcript.is_stored, budget)
         is_open = not request.web and replace(request.filters, scope=None) == SearchFilters()
-        told = _first_draft(handlers.commands, remark) if is_open else None
-        if told and not told.text:  # The handler has only notes to add.
-            notes, told = [*notes, *told.notes], None
-        if told:
+        command_reply = _first_draft(handlers.commands, incoming) if is_open else None
+        if command_reply and not command_reply.text:  # The handler has only notes to add.
+            notes, command_reply = [*notes, *command_reply.notes], None
+        if command_reply:
             trace(events.RouteEvent("search", message, None, False))
-        learning.store_notes(budget, is_a_command=bool(told))
-        question, noted = learning.remaining_question, answer_text.format_learnt_facts(learning.verdicts)
-        draft = told or (turn.answer(question, budget, noted) if question else AnswerDraft())
+        learner.store_notes(budget, is_a_command=bool(command_reply))
+        question, noted = learner.remaining_question, answer_text.format_learnt_facts(learner.verdicts)
+        draft = command_reply or (turn.answer(question, budget, noted) if question else AnswerDraft())
         # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
         tries = count(1)
-        while not record_turn(context, transcript, learning, noted, draft, turn.chat_history):
+        while not record_turn(context, transcript, learner, noted, draft, turn.chat_history):
             if next(tries) == _MAX_TRIES:
                 raise StilltrueError("Your memory keeps changing under this answer. Ask again when the import is done.")
             if draft.model:
@@ -135,9 +135,9 @@ def answer(
         range=draft.range,
         follow_ups=draft.follow_ups or follow_ups.suggest_questions(draft),
         chat=transcript.id,
-        notes=[*notes, *draft.notes, *learning.notes],
-        learnt=learning.verdicts,
-        extraction=learning.extraction_status,
+        notes=[*notes, *draft.notes, *learner.notes],
+        learnt=learner.verdicts,
+        extraction=learner.extraction_status,
         model=draft.model,
         usage=trace.usage,
         trace=trace.events,
@@ -168,11 +168,11 @@ class _TurnAnswerer:
             earlier = [line.text for line in self._lines if line.role == "user"][-1:]
             queries = map(web_evidence.strip_search_request, (question, *earlier))
             question = next(filter(content_terms, queries), question)
-        pointer = follow_ups.parse_reference(question) if self._last else None
+        reference = follow_ups.parse_reference(question) if self._last else None
         # "What time?" asks for a time in the passage. Its own timestamp is only the fallback.
-        asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_for_source_date(question)
+        asks_what_it_says = reference == ("when", "same") and not follow_ups.asks_for_source_date(question)
         if asks_what_it_says:
-            asked = self._completed(question)
+            asked = self._complete_question(question)
             if _is_answered_by_cited_source(draft := event_answers.answer(self._context, asked), asked):
                 return draft
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
@@ -180,31 +180,31 @@ class _TurnAnswerer:
             self._trace(events.RouteEvent("search", question, None, False))
             return exact
         if budget is None:
-            return self._by_quotation(question, pointer)
+            return self._by_quotation(question, reference)
         from stilltrue.answer.llm.pipeline import AnswerPipeline
 
         masked = masking.mask_messages(self._context, self._lines, budget)
         self.chat_history = summary.build_chat_history(masked, budget)
-        reasoning = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
+        pipeline = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
         listing = follow_ups.last_answer_with_results(self._lines)
         # After an answer from general knowledge, "the second one" refers to a list in that answer's text.
-        if pointer and listing and listing is self._last and (listing.found or listing.outside):
-            draft = reasoning.answer_follow_up(question, pointer, listing)
+        if reference and listing and listing is self._last and (listing.found or listing.outside):
+            draft = pipeline.answer_follow_up(question, reference, listing)
         else:
-            draft = reasoning.answer(question, self._completed(question), self._last)
+            draft = pipeline.answer(question, self._complete_question(question), self._last)
         return replace(draft, notes=[*self.chat_history.notes, *draft.notes])
 
-    def _completed(self, question: str) -> ContextualQuestion:
+    def _complete_question(self, question: str) -> ContextualQuestion:
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
         return query_rewrite.complete_question(self._context, asked, self._lines)
 
-    def _by_quotation(self, question: str, pointer: follow_ups.ResultReference | None) -> AnswerDraft:
+    def _by_quotation(self, question: str, reference: follow_ups.ResultReference | None) -> AnswerDraft:
         context, last = self._context, follow_ups.last_answer_with_results(self._lines)
-        if pointer and last:
-            return follow_ups.answer(context, pointer, last)
+        if reference and last:
+            return follow_ups.answer(context, reference, last)
         if greeting := follow_ups.small_talk_reply(question):
             return greeting
-        asked = self._completed(question)
+        asked = self._complete_question(question)
         self._trace(events.RouteEvent("search", asked.text, None, False))
         draft = event_answers.answer(context, asked)
         left_out = max(len(draft.hits) - len(draft.found), 0)
@@ -217,10 +217,13 @@ class _TurnAnswerer:
         return draft
 
 
-def _is_answered_by_cited_source(draft: AnswerDraft, asked: ContextualQuestion) -> bool:
+def _is_answered_by_cited_source(draft: AnswerDraft, question: ContextualQuestion) -> bool:
     """Return whether the reader found a value, or several candidates of which the last answer cited one."""
     is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
-    return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
+    return bool(
+        draft.value
+        or (is_rivalled and {source.id for source in question.cited} & {source.id for source in draft.sources})
+    )
 
 
 def _validate_request(context: Context, request: TurnRequest) -> str:

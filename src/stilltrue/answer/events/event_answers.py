@@ -27,7 +27,7 @@ from stilltrue.text.terms import content_terms, stemmed_terms
 # "After the meeting" means soon after it, so a digest widens through these spans only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)
 _MAX_NAMED = 3
-_ENTRY = 80
+_MAX_NOTE_CHARACTERS = 80
 _THAT = ("that", "this", "it", "then", "that one")
 _ASKS_WHEN = re.compile(r"(?:when|what (?:day|date)|how long ago)(?: was| is)?\W*", re.IGNORECASE)
 _ASKS_HOW_LONG = re.compile(
@@ -37,32 +37,32 @@ _ASKS_HOW_LONG = re.compile(
 )
 
 
-def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    return compound_questions.answer(asked, partial(_answer_one, context))
+def answer(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    return compound_questions.answer(question, partial(_answer_one, context))
 
 
-def _answer_one(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    phrase = relative_periods.parse(asked.text, context.calendar())
+def _answer_one(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    phrase = relative_periods.parse(question.text, context.calendar())
     if phrase is None:
-        return _answer_without_event(context, asked)
-    focus = asked.cited[0] if asked.cited else None
+        return _answer_without_event(context, question)
+    focus = question.cited[0] if question.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
-    plain = None if phrase.is_sure or points_back else _answer_without_event(context, asked)
+    plain = None if phrase.is_sure or points_back else _answer_without_event(context, question)
     if plain and _needs_no_period(plain, phrase):
         return plain
     try:
-        spans, taken = _locate_events(context, phrase, asked.filters, focus)
+        spans, matches = _locate_events(context, phrase, question.filters, focus)
     except UsageError as error:
-        return _answer_unknown_event(plain or _answer_without_event(context, asked), phrase, error)
-    if not _is_personal_event(asked, phrase, list(taken.values())):
-        return plain or _answer_without_event(context, asked)
-    draft = _answer_relative_to_event(context, asked, phrase, spans, taken)
+        return _answer_unknown_event(plain or _answer_without_event(context, question), phrase, error)
+    if not _is_personal_event(question, phrase, list(matches.values())):
+        return plain or _answer_without_event(context, question)
+    draft = _answer_relative_to_event(context, question, phrase, spans, matches)
     if plain is None:
         return draft
     if draft.is_answer or not plain.has_answer:
         draft.hits += plain.hits[: len(plain.hits) // 2]
         return draft
-    is_dated = phrase.is_past and all(event.is_sure for event in taken.values())
+    is_dated = phrase.is_past and all(event.is_sure for event in matches.values())
     if not is_dated or _is_answered_in_period(plain, phrase, draft.range):
         return plain
     draft.hits += plain.hits
@@ -80,10 +80,10 @@ def _needs_no_period(plain: AnswerDraft, phrase: RelativePeriod) -> bool:
 
 
 def _answer_unknown_event(plain: AnswerDraft, phrase: RelativePeriod, error: UsageError) -> AnswerDraft:
-    if not phrase.is_sure or plain.findings.given or _covers_event_and_question(plain, phrase):
+    if not phrase.is_sure or plain.findings.quoted or _covers_event_and_question(plain, phrase):
         return plain
     text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(error))
-    return AnswerDraft(text, notes=plain.notes, hits=plain.hits, warm=plain.warm)
+    return AnswerDraft(text, notes=plain.notes, hits=plain.hits, prefetched=plain.prefetched)
 
 
 def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tuple[TimeRange, list[EventMatch]]:
@@ -92,8 +92,8 @@ def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tup
     if mention := find_period(phrase[:200], calendar, certain=True):
         return mention.period, []
     if read := relative_periods.parse(f"What happened {phrase}", calendar):
-        spans, taken = _locate_events(context, read, filters, None)
-        return _period(read, relative_periods.resolve_span(read, spans, calendar), calendar), list(taken.values())
+        spans, matches = _locate_events(context, read, filters, None)
+        return _period(read, relative_periods.resolve_span(read, spans, calendar), calendar), list(matches.values())
     if mention := find_period(phrase[:200], calendar):
         return mention.period, []
     raise UsageError('That is no period. Give one such as "last week", "May 2025" or "the day after the move".')
@@ -103,7 +103,7 @@ def _locate_events(
     context: Context, phrase: RelativePeriod, filters: SearchFilters, focus: CitedSource | None
 ) -> tuple[list[LocalTimeSpan], dict[str, EventMatch]]:
     """Return each event's time span, and the matching passage for each event's words."""
-    calendar, spans, taken = context.calendar(), [], {}
+    calendar, spans, matches = context.calendar(), [], {}
     for words in phrase.events:
         if date := find_period(words, calendar, certain=True):
             spans.append(LocalTimeSpan(date.period.start.replace(tzinfo=None), date.period.end.replace(tzinfo=None)))
@@ -114,19 +114,21 @@ def _locate_events(
             found = find_event.find(context, words, filters, looks_ahead=not phrase.is_past)
         if found is None:
             raise UsageError(f"I found nothing that tells when “{words}” was. Name the date, or other words for it.")
-        spans.append(found.occasion.span)
-        taken[words] = found
-    return spans, taken
+        spans.append(found.occurrence.span)
+        matches[words] = found
+    return spans, matches
 
 
-def _is_personal_event(asked: ContextualQuestion, phrase: RelativePeriod, taken: list[EventMatch]) -> bool:
+def _is_personal_event(question: ContextualQuestion, phrase: RelativePeriod, matches: list[EventMatch]) -> bool:
     """Return whether the event is from the user's life. "Who ruled after the war?" is about an article's content."""
-    sources = [one.occasion.source for one in taken]
-    if is_first_person(asked.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
+    sources = [event.occurrence.source for event in matches]
+    if is_first_person(question.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
         return True
     # With no author, only its brevity tells a note of the user's from a sentence of an article.
     is_counted = phrase.unit not in (None, "near") and not phrase.is_inside
-    is_short = all(len(source.text) <= _ENTRY and not (source.url or "").startswith("http") for source in sources)
+    is_short = all(
+        len(source.text) <= _MAX_NOTE_CHARACTERS and not (source.url or "").startswith("http") for source in sources
+    )
     return is_counted or is_short
 
 
@@ -134,8 +136,8 @@ def _asks_when(phrase: RelativePeriod) -> bool:
     return phrase.side == "of" and bool(_ASKS_WHEN.fullmatch(phrase.rest))
 
 
-def _answer_without_event(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    return retrieval.answer(context, asked, retrieval.search(context, asked))
+def _answer_without_event(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    return retrieval.answer(context, question, retrieval.search(context, question))
 
 
 def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bool:
@@ -149,10 +151,10 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
         present = set(stemmed_terms(f"{source.title or ''} {source.text}"))
         author = set(stemmed_terms(source.author or ""))
         if subject := rest - author:
-            is_told = 2 * len(subject & present) >= len(subject)
+            is_covered = 2 * len(subject & present) >= len(subject)
         else:
-            is_told = phrase.phrase.lower() in source.text.lower()
-        if 2 * len(event & present) >= len(event) and is_told and names <= present | author:
+            is_covered = phrase.phrase.lower() in source.text.lower()
+        if 2 * len(event & present) >= len(event) and is_covered and names <= present | author:
             return True
     return False
 
@@ -166,30 +168,32 @@ def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: T
 
 def _answer_relative_to_event(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     phrase: RelativePeriod,
     spans: list[LocalTimeSpan],
-    taken: dict[str, EventMatch],
+    matches: dict[str, EventMatch],
 ) -> AnswerDraft:
-    calendar, sources = context.calendar(), unique_sources(*(one.occasion.source for one in taken.values()))
-    paragraphs = (_describe_event(None if _asks_when(phrase) else words, event) for words, event in taken.items())
+    calendar, sources = context.calendar(), unique_sources(*(match.occurrence.source for match in matches.values()))
+    paragraphs = (_describe_event(None if _asks_when(phrase) else words, event) for words, event in matches.items())
     opening = AnswerDraft(join_paragraphs(*paragraphs), sources)
-    told = frozenset[Id]().union(*(one.chunks for one in taken.values()))
-    events = replace(opening, hits=[source for source in sources if source.id in told])
+    event_chunks = frozenset[Id]().union(*(match.chunks for match in matches.values()))
+    events = replace(opening, hits=[source for source in sources if source.id in event_chunks])
     events.found = follow_up_results([source.id for source in sources], [])
-    if _asks_when(phrase) and taken:
-        [one] = taken.values()
-        events.found = follow_up_results([sources[0].id], [other.source.id for other in one.others])
-        events.hits += [other.source for other in one.others]
-        return replace(events, is_answer=one.is_sure)
+    if _asks_when(phrase) and matches:
+        [match] = matches.values()
+        events.found = follow_up_results([sources[0].id], [other.source.id for other in match.others])
+        events.hits += [other.source for other in match.others]
+        return replace(events, is_answer=match.is_sure)
     if _ASKS_HOW_LONG.fullmatch(phrase.rest) and phrase.side in ("since", "between"):
         end = spans[1].start if phrase.side == "between" else calendar.local_now
         passed = format_count(abs((end.date() - spans[0].start.date()).days), "day")
         return replace(events, text=join_paragraphs(f"{passed}.", opening.text), value=passed)
     whole = relative_periods.resolve_span(phrase, spans, calendar)
     # What was ordered "the last time I went" is often in the passage that describes the visit.
-    without = frozenset[Id]() if phrase.is_inside else told
-    inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
+    without = frozenset[Id]() if phrase.is_inside else event_chunks
+    inner = replace(
+        question, text=phrase.rest, previous=None, event_period=_period(phrase, whole, calendar), without=without
+    )
     draft = _answer_in_span(context, inner, phrase, whole)
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
@@ -197,16 +201,18 @@ def _answer_relative_to_event(
 
 
 def _answer_in_span(
-    context: Context, asked: ContextualQuestion, phrase: RelativePeriod, whole: LocalTimeSpan
+    context: Context, question: ContextualQuestion, phrase: RelativePeriod, whole: LocalTimeSpan
 ) -> AnswerDraft:
-    found = retrieval.search(context, asked)
+    found = retrieval.search(context, question)
     is_open = phrase.unit is None and phrase.side in ("before", "after")
-    if is_open and generic_questions.is_generic_question(asked.text, found):
+    if is_open and generic_questions.is_generic_question(question.text, found):
         for span in _widening_spans(whole, phrase):
-            draft = _answer_without_event(context, replace(asked, within=_period(phrase, span, context.calendar())))
+            draft = _answer_without_event(
+                context, replace(question, event_period=_period(phrase, span, context.calendar()))
+            )
             if draft.sources:
                 return draft
-    return retrieval.answer(context, asked, found)
+    return retrieval.answer(context, question, found)
 
 
 def _with_opening(draft: AnswerDraft, opening: AnswerDraft) -> AnswerDraft:
@@ -232,17 +238,17 @@ def _period(phrase: RelativePeriod, span: LocalTimeSpan, calendar: UserCalendar)
     return TimeRange(localize(span.start, calendar.zone), localize(span.end, calendar.zone), phrase.phrase)
 
 
-def _describe_event(words: str | None, taken: EventMatch) -> str:
-    span = taken.occasion.span
+def _describe_event(words: str | None, event: EventMatch) -> str:
+    span = event.occurrence.span
     whole = day_span(span.start) if span.days <= 1 else span
     when = format_period(TimeRange(whole.start, whole.end, ""))
-    line = f"The {taken.which} that I know of: {when}"
+    line = f"The {event.which} that I know of: {when}"
     if words:
         line = f"“{words[0].upper()}{words[1:]}” is taken as {when}"
-    if not (words or taken.is_sure):
-        line = f"Nothing says that it happened. The {taken.which} that speaks of it: {when}"
-    elif taken.others:
-        dates = ", ".join(format_day(other.span.start) for other in taken.others[:_MAX_NAMED])
-        more = " and more" if len(taken.others) > _MAX_NAMED else ""
+    if not (words or event.is_sure):
+        line = f"Nothing says that it happened. The {event.which} that speaks of it: {when}"
+    elif event.others:
+        dates = ", ".join(format_day(other.span.start) for other in event.others[:_MAX_NAMED])
+        more = " and more" if len(event.others) > _MAX_NAMED else ""
         line += f". {'Others fit too' if words else 'Other times'}: {dates}{more}"
-    return join_paragraphs(escape_citations(line) + ".", answer_text.format_quote(taken.occasion.source))
+    return join_paragraphs(escape_citations(line) + ".", answer_text.format_quote(event.occurrence.source))

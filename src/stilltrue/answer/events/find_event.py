@@ -25,34 +25,34 @@ from stilltrue.text.periods.spans import LocalTimeSpan, day_span
 from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
 from stilltrue.text.terms import content_terms, stemmed_terms
 
-_HITS = 40
+_MAX_HITS = 40
 # Each further search looks past the latest that has been found, since the best matches need not be the latest.
 _MAX_SEARCHES = 8
-_REPEATS = 8
+_NEARBY_OCCURRENCES = 8
 _NTH = {"second": 2, "third": 3, "fourth": 4, "fifth": 5}
 _ORDER = re.compile(
     rf"\b(?:(?P<nth>first|earliest|{'|'.join(_NTH)})|(?P<next>next|upcoming)|latest|most recent|previous"
     r"|last(?! (?:week|month|year|night|\w+day)\b))\b(?: time(?: that)?)?",
     re.IGNORECASE,
 )
-_LIGHT = QUESTION_FILLER_TERMS.union(
+_GENERIC_TERMS = QUESTION_FILLER_TERMS.union(
     generic_questions.MEDIUM_TERMS, stemmed_terms("go take make visit attend speak see big appointment session")
 )
 # Earlier in the same clause as an event's words, these show that the event is mentioned but did not happen then.
-_LEADS_AWAY = re.compile(
+_MENTION_PREFIX = re.compile(
     r"\b(?:prep\w*|before|after|ahead of|agenda|remind\w*|should|must|need|have to|want|hope|maybe|cancel\w*|skip\w*"
     r"|miss(?:ed)?|postponed?|not|never|no|todo|tip|try|recommend\w*|follow(?:ing)?[- ]up|recap|book(?:ed)?|re"
     r"|(?:for|about|from|since) (?:the|my|our))\b"
     r"|n['’]t\b",
     re.IGNORECASE,
 )
-_TRAILS_AWAY = re.compile(
+_MENTION_SUFFIX = re.compile(
     r"^[^,.;:]{0,40}\b(?:prep\w*|agenda|cancell?ed|postponed|follow[- ]up|recap|takes|costs|opens|closes)\b|^[^.!]*\?",
     re.IGNORECASE,
 )
-_ONLY_MEANT = re.compile(r"\b(?:should|must|needs? to|is due|some ?time|one day)\b", re.IGNORECASE)
+_INTENTION = re.compile(r"\b(?:should|must|needs? to|is due|some ?time|one day)\b", re.IGNORECASE)
 _WAS_DONE = re.compile(r"\b(?:went|had|was|were|did|today|\w{3,}ed)\b", re.IGNORECASE)
-_TELLS = re.compile(r"\b(?:I|we|is|was|were|went|had|has|will)\b", re.IGNORECASE)
+_NARRATION = re.compile(r"\b(?:I|we|is|was|were|went|had|has|will)\b", re.IGNORECASE)
 # The form in which the calendar importer writes an event of several days.
 _UNTIL = re.compile(r", (?:until|\d\d:\d\d to) (\d\d? \w{3} \d{4})")
 # Ranks for how reliably a passage dates the event.
@@ -66,7 +66,7 @@ class EventOccurrence(NamedTuple):
 
 
 class EventMatch(NamedTuple):
-    occasion: EventOccurrence
+    occurrence: EventOccurrence
     others: list[EventOccurrence]
     """One occurrence for each other day that matches."""
     which: str
@@ -76,12 +76,12 @@ class EventMatch(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return self.occasion.rank > _MENTION
+        return self.occurrence.rank > _MENTION
 
 
 def event_terms(phrase: str) -> set[str]:
     present = content_terms(_ORDER.sub(" ", phrase))
-    return present - _LIGHT or present
+    return present - _GENERIC_TERMS or present
 
 
 def is_calendar_entry(chunk: Chunk) -> bool:
@@ -90,8 +90,10 @@ def is_calendar_entry(chunk: Chunk) -> bool:
 
 def event_from_source(source: CitedSource, calendar: UserCalendar) -> EventMatch:
     """Treat a cited chunk or fact as the event, for "the day after that"."""
-    its = frozenset([source.id] if source.id.kind == "chunk" else [])
-    return EventMatch(EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", its)
+    chunk_ids = frozenset([source.id] if source.id.kind == "chunk" else [])
+    return EventMatch(
+        EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", chunk_ids
+    )
 
 
 def _parse_order(phrase: str, looks_ahead: bool) -> tuple[str, bool]:
@@ -114,21 +116,24 @@ def find(context: Context, phrase: str, filters: SearchFilters, *, looks_ahead: 
     if apps := generic_questions.app_name_pattern(words):
         words = _without_medium(words)
     # Only the scope applies here. The other filters restrict the answer, not the event.
-    among, fitting, taken = SearchFilters(scope=filters.scope), dict[str, EventOccurrence](), None
+    among, candidates, chosen = SearchFilters(scope=filters.scope), dict[str, EventOccurrence](), None
     for search in range(_MAX_SEARCHES):
-        found = context.searcher.search(words, _HITS, among)
+        found = context.searcher.search(words, _MAX_HITS, among)
         occurrences = _matching_occurrences(context, found, words, calendar, may_be_loose=not search)
-        fitting |= {occurrence.source.id: occurrence for occurrence in occurrences}
+        candidates |= {occurrence.source.id: occurrence for occurrence in occurrences}
         # "The last mail from the bank" is not the last visit to it.
-        carried = [one for one in fitting.values() if apps and apps.search(one.source.app or "")]
-        before, taken = taken, _select_occurrence(carried or list(fitting.values()), which, is_repeated, calendar)
+        in_medium = [other for other in candidates.values() if apps and apps.search(other.source.app or "")]
+        before, chosen = (
+            chosen,
+            _select_occurrence(in_medium or list(candidates.values()), which, is_repeated, calendar),
+        )
         is_all = not found.result.more and not any(hit.copies for hit in found.result.hits)
-        if taken is None or is_all or (before and before.occasion == taken.occasion):
+        if chosen is None or is_all or (before and before.occurrence == chosen.occurrence):
             break
-        written = taken.occasion.source.time
+        written = chosen.occurrence.source.time
         later = written + timedelta(seconds=1)
         among = replace(among, since=later) if which in ("latest", "next") else replace(among, until=written)
-    return taken
+    return chosen
 
 
 def _matching_occurrences(
@@ -189,7 +194,9 @@ def _copies_near(quotes: list[Quote], moments: list[int]) -> Iterator[Quote]:
         places = [bisect(quote.hit.copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
         for at, copy in enumerate(quote.hit.copies):
             # A longer copy need not have the same words.
-            if len(quote.hit.text) < 80 and any(-_REPEATS <= at - place < _REPEATS for place in places):
+            if len(quote.hit.text) < 80 and any(
+                -_NEARBY_OCCURRENCES <= at - place < _NEARBY_OCCURRENCES for place in places
+            ):
                 yield replace(quote, hit=replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref))
 
 
@@ -199,7 +206,7 @@ def _recurring_quotes(context: Context, quotes: list[Quote], moments: list[int])
         found = {
             chunk.id: as_hit(chunk)
             for quote in quotes
-            for chunk in chunks.nearby_event_occurrences(tx, quote.hit.id.number, moments, _REPEATS)
+            for chunk in chunks.nearby_event_occurrences(tx, quote.hit.id.number, moments, _NEARBY_OCCURRENCES)
         }
     return [Quote(hit, 0, len(hit.text.partition("\n")[0]), 1, 1) for hit in found.values()]
 
@@ -210,7 +217,7 @@ def _terms_with_metadata(hit: SearchHit, text: str) -> set[str]:
 
 def _has_all(wanted: set[str], present: set[str]) -> bool:
     """Return whether every wanted term is present. A prefix counts, so that "broke down" matches "breakdown"."""
-    return all(len(term) > 4 and any(one.startswith(term) for one in present) for term in wanted - present)
+    return all(len(term) > 4 and any(word.startswith(term) for word in present) for term in wanted - present)
 
 
 def _quote_naming_event(hit: SearchHit, wanted: set[str]) -> Quote | None:
@@ -236,18 +243,18 @@ def _own_span(chunk: Chunk, calendar: UserCalendar) -> LocalTimeSpan:
 def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalendar) -> EventOccurrence:
     hit, text = quote.hit, quote.text
     span, is_entry = _own_span(hit, calendar), is_calendar_entry(hit)
-    spoken = [] if is_entry else _periods_near_terms(quote, wanted, calendar)
-    is_moved = bool(spoken) and not spoken[0].start <= hit.time < spoken[0].end
+    mentioned = [] if is_entry else _periods_near_terms(quote, wanted, calendar)
+    is_moved = bool(mentioned) and not mentioned[0].start <= hit.time < mentioned[0].end
     if is_moved:
-        span = LocalTimeSpan(spoken[0].start.replace(tzinfo=None), spoken[0].end.replace(tzinfo=None))
+        span = LocalTimeSpan(mentioned[0].start.replace(tzinfo=None), mentioned[0].end.replace(tzinfo=None))
     is_titled = _has_all(wanted, set(stemmed_terms(hit.title or "")))
     about = (hit.title or "") if is_titled else text
-    if _ONLY_MEANT.search(about) and not _WAS_DONE.search(about):
+    if _INTENTION.search(about) and not _WAS_DONE.search(about):
         rank = _MENTION
     elif _only_mentions(about, wanted):
         is_denied = re.search(r"(?i)cancel|n['’]t|\bnot\b", text)
         rank = _ACCOUNT if is_moved and span.days <= 1 and not is_denied else _MENTION
-    elif is_entry or is_titled or (spoken and span.days <= 1) or not _TELLS.search(text):
+    elif is_entry or is_titled or (mentioned and span.days <= 1) or not _NARRATION.search(text):
         rank = _ENTRY
     else:
         rank = _ACCOUNT
@@ -257,32 +264,34 @@ def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalenda
 def _periods_near_terms(quote: Quote, wanted: set[str], calendar: UserCalendar) -> list[TimeRange]:
     """Return the periods that a quote mentions in the same sentence as a wanted term."""
     mentions = find_mentioned_periods(quote.text, quote.hit.time, calendar)
-    return [one.period for one in mentions if wanted & set(stemmed_terms(quote.text[slice(*one.sentence)]))]
+    return [mention.period for mention in mentions if wanted & set(stemmed_terms(quote.text[slice(*mention.sentence)]))]
 
 
 def _only_mentions(text: str, wanted: set[str]) -> bool:
     first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(stemmed_terms(match[0]))), None)
     before, after = (text[: first.start()], text[first.end() :]) if first else ("", text)
-    return bool(_LEADS_AWAY.search(re.split(r"[,.;!] ", before)[-1]) or _TRAILS_AWAY.search(after))
+    return bool(_MENTION_PREFIX.search(re.split(r"[,.;!] ", before)[-1]) or _MENTION_SUFFIX.search(after))
 
 
 def _select_occurrence(
-    fitting: list[EventOccurrence], which: str, is_repeated: bool, calendar: UserCalendar
+    candidates: list[EventOccurrence], which: str, is_repeated: bool, calendar: UserCalendar
 ) -> EventMatch | None:
-    in_time = [one for one in fitting if (one.span.start > calendar.local_now) == (which == "next")]
-    if not (fitting := in_time or ([] if is_repeated else fitting)):
+    in_time = [other for other in candidates if (other.span.start > calendar.local_now) == (which == "next")]
+    if not (candidates := in_time or ([] if is_repeated else candidates)):
         return None
-    best = max(one.rank for one in fitting)
+    best = max(other.rank for other in candidates)
     # Of something that is done again and again, any account counts.
     least = min(best, _ACCOUNT) if is_repeated else best
     is_latest = (which == "latest") == bool(in_time) and which in ("latest", "next")
-    ranked = [occurrence for occurrence in fitting if occurrence.rank >= least]
+    ranked = [occurrence for occurrence in candidates if occurrence.rank >= least]
     by_date = {occurrence.span.start.date(): occurrence for occurrence in ranked}
     dates = sorted(by_date, reverse=is_latest)
     if len(dates) < _NTH.get(which, 1):
         return None
     day = dates.pop(_NTH.get(which, 1) - 1)
     same = [occurrence for occurrence in ranked if occurrence.span.start.date() == day]
-    taken = max(same, key=lambda one: (one.rank, one.span.start == one.span.end, -one.source.time.timestamp()))
+    chosen = max(
+        same, key=lambda other: (other.rank, other.span.start == other.span.end, -other.source.time.timestamp())
+    )
     others = [by_date[date] for date in dates]
-    return EventMatch(taken, others, which if in_time else "nearest", frozenset(one.source.id for one in same))
+    return EventMatch(chosen, others, which if in_time else "nearest", frozenset(other.source.id for other in same))

@@ -158,7 +158,7 @@ def resolve_span(relative: RelativePeriod, events: list[LocalTimeSpan], calendar
     """Return the span that a phrase means. An event known to the minute has the same start and end."""
     event, unit, side = events[0], relative.unit, relative.side
     if side == "between":
-        first, last = sorted(events, key=lambda one: one.start)
+        first, last = sorted(events, key=lambda span: span.start)
         return LocalTimeSpan(first.end, max(last.start, first.end))
     if side == "around":
         return LocalTimeSpan(day_span(event.start).start - 3 * DAY, _day_after(event) + 3 * DAY)
@@ -204,8 +204,8 @@ def _enclosing_span(event: LocalTimeSpan, unit: str | None, calendar: UserCalend
         return event if event.start < event.end else LocalTimeSpan(event.start, event.start + timedelta(hours=1))
     if unit in _HOURS:
         return _part_of_day(day_span(event.start).start, unit)
-    held = calendar.span_containing(unit, event.start)
-    return LocalTimeSpan(held.start, max(held.end, event.end))
+    enclosing = calendar.span_containing(unit, event.start)
+    return LocalTimeSpan(enclosing.start, max(enclosing.end, event.end))
 
 
 def _day_after(event: LocalTimeSpan) -> datetime:

@@ -34,7 +34,7 @@ from stilltrue.text.value_kinds import is_same_value
 _MAX_PINNED = 2
 _WANTS_A_PASSAGE: tuple[QuestionKind, ...] = ("passage", "yesno")
 # Under this probability, a fact's own sentence does not answer the question, though it has the question's words.
-_BESIDE_THE_POINT = 0.05
+_MIN_FACT_PROBABILITY = 0.05
 # Whole passages get less checking than a value does, so less evidence of a change puts them in doubt.
 _MAY_CHANGE = 0.15
 
@@ -42,50 +42,52 @@ FactStatingChunks = dict[str, bool]
 """The chunks that state facts and are shown as those facts. The value is `False` if the statement was undone."""
 
 
-def answer(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
+def answer(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     draft = passage_answers.empty_draft(found)
     with fact_read_transaction(context) as fact_reader:
         has_facts = facts.has_facts(fact_reader.tx)
     if has_facts:
-        attach_facts(context, asked, found, [], [], draft)
-    pinned = _pinned_chunks(context, asked, found, draft)
-    inquiry = _build_reader_query(context, asked, found, pinned)
-    statements = _fact_stating_chunks(context, [*inquiry.hits, *pinned]) if has_facts else {}
-    hits = [hit for hit in inquiry.hits if statements.get(hit.id, not hit.outdated)]
+        attach_facts(context, question, found, [], [], draft)
+    pinned = _pinned_chunks(context, question, found, draft)
+    query = _build_reader_query(context, question, found, pinned)
+    statements = _fact_stating_chunks(context, [*query.hits, *pinned]) if has_facts else {}
+    hits = [hit for hit in query.hits if statements.get(hit.id, not hit.outdated)]
     if draft.findings.has_exact_answer and all(hit.id in statements for hit in hits):
-        return fact_answers.answer(context, asked, found, draft)
-    reader = _load_reader(context, asked, found, draft) if hits else None
+        return fact_answers.answer(context, question, found, draft)
+    reader = _load_reader(context, question, found, draft) if hits else None
     if reader is None:
-        quoted = passage_answers.answer(context, asked, found)
+        quoted = passage_answers.answer(context, question, found)
         return _as_unchecked(quoted, draft.notes) if hits or quoted.has_answer else quoted
 
-    kind = classify_question(asked.text, besides=("two", "followup"))
-    draft.decision = decision = _decide(context, asked, found, draft, reader, replace(inquiry, hits=hits), kind)
+    kind = classify_question(question.text, besides=("two", "followup"))
+    draft.decision = decision = _decide(context, question, found, draft, reader, replace(query, hits=hits), kind)
     if has_facts:  # Following finds chunks that the search did not.
-        statements |= _fact_stating_chunks(context, [one.chunk for one in decision.candidates if one.score is None])
+        statements |= _fact_stating_chunks(
+            context, [candidate.chunk for candidate in decision.candidates if candidate.score is None]
+        )
     if draft.findings.has_exact_answer:
-        return _answer_from_facts(context, asked, found, draft, decision, statements)
-    if passage_draft := _whole_passage_answer(context, asked, found, decision, kind, statements):
+        return _answer_from_facts(context, question, found, draft, decision, statements)
+    if passage_draft := _whole_passage_answer(context, question, found, decision, kind, statements):
         return passage_draft
     if decision.certainty == "unknown":
-        return _unknown_answer(context, asked, found, draft, decision, statements)
+        return _unknown_answer(context, question, found, draft, decision, statements)
     # A yes-or-no question is answered by the passage, not by a value.
     decision = replace(decision, values=[]) if kind == "yesno" else decision
-    return _answer_from_decision(context, asked, found, draft, decision, statements if has_facts else None)
+    return _answer_from_decision(context, question, found, draft, decision, statements if has_facts else None)
 
 
 def _decide(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     found: DetailedSearchResult,
     draft: AnswerDraft,
     reader: ExtractiveReader,
-    inquiry: ReaderQuery,
+    query: ReaderQuery,
     kind: QuestionKind,
 ) -> AnswerDecision:
     # Given a follow-up with the question before it, a small model answers the wrong one.
-    wants_opinion = not (draft.findings.has_exact_answer or asked.after or kind in (*_WANTS_A_PASSAGE, "advice"))
-    decision = score.score_and_decide(context, reader, inquiry, kind, asked.second_opinion if wants_opinion else None)
+    wants_opinion = not (draft.findings.has_exact_answer or question.previous or kind in (*_WANTS_A_PASSAGE, "advice"))
+    decision = score.score_and_decide(context, reader, query, kind, question.second_opinion if wants_opinion else None)
     if relevance.asks_for_unknown_identifier(found) or (kind == "advice" and decision.certainty != "sure"):
         return replace(decision, certainty="unknown", ranked=[])
     return decision
@@ -93,7 +95,7 @@ def _decide(
 
 def _whole_passage_answer(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     found: DetailedSearchResult,
     decision: AnswerDecision,
     kind: QuestionKind,
@@ -101,35 +103,35 @@ def _whole_passage_answer(
 ) -> AnswerDraft | None:
     """Answer with whole passages, or return `None` if the reader's decision is the better answer."""
     is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
-    if not ((kind in _WANTS_A_PASSAGE and is_plain) or (asked.within and decision.certainty != "sure")):
+    if not ((kind in _WANTS_A_PASSAGE and is_plain) or (question.event_period and decision.certainty != "sure")):
         return None
-    quoted = _answer_from_passage(context, asked, passage_answers.answer(context, asked, found), decision, kind)
+    quoted = _answer_from_passage(context, question, passage_answers.answer(context, question, found), decision, kind)
     if not (quoted.has_answer or quoted.related):
         quoted.related = _related_sources(context, decision, statements)
     # A long question asks for details, so a passage that has only some of its words is left to the reader.
-    wants_details = not asked.within and relevance.asks_for_details(found)
+    wants_details = not question.event_period and relevance.asks_for_details(found)
     is_read = decision.certainty == "sure" and (quoted.has_answer or kind != "passage")
     return quoted if quoted.certainty == "sure" or not (wants_details or is_read) else None
 
 
 def _build_reader_query(
-    context: Context, asked: ContextualQuestion, found: DetailedSearchResult, pinned: Sequence[Chunk]
+    context: Context, question: ContextualQuestion, found: DetailedSearchResult, pinned: Sequence[Chunk]
 ) -> ReaderQuery:
-    period = FactQuestion(asked.text, found.query.period).period
-    if period and not (asked.within or found.query.authors or "did" in split_words(asked.text)):
+    period = FactQuestion(question.text, found.query.period).period
+    if period and not (question.event_period or found.query.authors or "did" in split_words(question.text)):
         # "What was the rent in March?" asks what was newest then, and that is seldom from March itself.
-        text = re.sub(rf"(?: (?:in|on|of|as of|during))? {re.escape(period.phrase)}", "", asked.full_text)
-        (since, until), end = time_bounds(asked.filters, context.calendar()), to_micros(period.end)
+        text = re.sub(rf"(?: (?:in|on|of|as of|during))? {re.escape(period.phrase)}", "", question.full_text)
+        (since, until), end = time_bounds(question.filters, context.calendar()), to_micros(period.end)
         if found.result.hits and changeability_score(text) > 0 and (since is None or since < end):
-            filters = asked.filters if until and until < end else replace(asked.filters, until=period.end)
+            filters = question.filters if until and until < end else replace(question.filters, until=period.end)
             then = context.searcher.search(text, len(found.result.hits), filters, spread=False)
             if then.scene:
                 return ReaderQuery(text, then, then.result.hits, pinned, period)
-    return ReaderQuery(asked.full_text, found, found.result.hits, pinned, period, asked.filters)
+    return ReaderQuery(question.full_text, found, found.result.hits, pinned, period, question.filters)
 
 
 def _load_reader(
-    context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
+    context: Context, question: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> ExtractiveReader | None:
     """Return the reader, or `None` if it is unusable. Without vectors no change can be found, so nothing is read."""
     if found.scene is None:
@@ -138,31 +140,31 @@ def _load_reader(
         draft.notes.append("The setting answer.reader is `off`.")
         return None
     try:
-        reader = context.reader.get(asked.report_download)
+        reader = context.reader.get(question.report_download)
     except LocalModelError as error:
         draft.notes.append(str(error))
         return None
-    if not reader.is_english(asked.text):
+    if not reader.is_english(question.text):
         draft.notes.append("Answers are checked only in English.")
         return None
     return reader
 
 
 def _pinned_chunks(
-    context: Context, asked: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
+    context: Context, question: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> list[Chunk]:
     """Return the chunks that must be read: those of the facts asked for, or those that the last answer cited."""
     names = [fact.chunk for fact in draft.findings.facts] if draft.findings.has_exact_answer else []
-    names += [source.id for source in asked.cited if asked.after and source.id.kind == "chunk"]
+    names += [source.id for source in question.cited if question.previous and source.id.kind == "chunk"]
     numbers = [name.number for name in names]
     allowed = [number for number in numbers if found.scene and found.scene.allowed[number : number + 1].any()]
     with context.database.read() as tx:
         return list(chunks.fetch(tx, allowed[:_MAX_PINNED]).values())
 
 
-def _fact_stating_chunks(context: Context, among: Sequence[Chunk]) -> FactStatingChunks:
+def _fact_stating_chunks(context: Context, hits: Sequence[Chunk]) -> FactStatingChunks:
     with fact_read_transaction(context) as fact_reader:
-        return {name: bool(held) for name, held in outdated_chunks.facts_by_chunk(fact_reader.tx, among).items()}
+        return {name: bool(periods) for name, periods in outdated_chunks.facts_by_chunk(fact_reader.tx, hits).items()}
 
 
 def _as_unchecked(draft: AnswerDraft, notes: list[str]) -> AnswerDraft:
@@ -173,29 +175,29 @@ def _as_unchecked(draft: AnswerDraft, notes: list[str]) -> AnswerDraft:
 
 def _answer_from_decision(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     found: DetailedSearchResult,
     draft: AnswerDraft,
     decision: AnswerDecision,
     statements: FactStatingChunks | None,
 ) -> AnswerDraft:
     """Word the reader's decision. `statements` is `None` if the memory has no facts."""
-    quotes = [format_answer.candidate_quote(one, decision, asked.text) for one in decision.shown]
+    quotes = [format_answer.candidate_quote(entry, decision, question.text) for entry in decision.shown]
     if statements is not None:
         statements = {quote.hit.id: True for quote in quotes if quote.hit.id in statements}
         passages = [quote for quote in quotes if quote.hit.id not in statements]
-        quotes = attach_facts(context, asked, found, quotes, passages, draft)
+        quotes = attach_facts(context, question, found, quotes, passages, draft)
         findings = draft.findings
-        findings.given = [
-            one for one in findings.given if one.fact.subject or one.fact.chunk in statements or one.standing
+        findings.quoted = [
+            entry for entry in findings.quoted if entry.fact.subject or entry.fact.chunk in statements or entry.standing
         ]
-        if not (quotes or findings.given):
-            return _unknown_answer(context, asked, found, draft, decision, statements)
+        if not (quotes or findings.quoted):
+            return _unknown_answer(context, question, found, draft, decision, statements)
         # A fact records whether it still holds and a passage does not, so the fact gives the value and standing.
         if len(quotes) < len(passages) or not fact_answers.are_plain_notes(findings):
             is_doubted = decision.doubt and (quotes or not findings.is_exact)
             findings.is_exact = True
-            draft = fact_answers.answer(context, asked, found, draft, quotes)
+            draft = fact_answers.answer(context, question, found, draft, quotes)
             return draft.as_unsure(UNSURE_MESSAGES[decision.doubt]) if decision.doubt and is_doubted else draft
     body, sources = answer_text.format_body(draft.findings, quotes)
     draft.facts += draft.findings.facts_and_reminders
@@ -204,7 +206,7 @@ def _answer_from_decision(
 
 def _answer_from_facts(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     found: DetailedSearchResult,
     draft: AnswerDraft,
     decision: AnswerDecision,
@@ -212,11 +214,11 @@ def _answer_from_facts(
 ) -> AnswerDraft:
     """Answer from facts. A newer or more relevant passage never replaces a fact, but makes the answer unsure."""
     later, better = _rival_passages(draft.findings.facts, decision, statements)
-    is_past = FactQuestion(asked.text, None).is_past
+    is_past = FactQuestion(question.text, None).is_past
     rivals = [] if is_past and not better else list(dict.fromkeys([*later[::-1], *better]))
-    quotes = [format_answer.candidate_quote(one, decision) for one in rivals[: MAX_SHOWN_CANDIDATES - 1]]
-    quotes = attach_facts(context, asked, found, quotes, quotes, draft) if quotes else []
-    draft = fact_answers.answer(context, asked, found, draft, quotes)
+    quotes = [format_answer.candidate_quote(candidate, decision) for candidate in rivals[: MAX_SHOWN_CANDIDATES - 1]]
+    quotes = attach_facts(context, question, found, quotes, quotes, draft) if quotes else []
+    draft = fact_answers.answer(context, question, found, draft, quotes)
     return draft.as_unsure(UNSURE_MESSAGES["changed" if later else "several"]) if quotes else draft
 
 
@@ -224,51 +226,67 @@ def _rival_passages(
     selected: list[Fact], decision: AnswerDecision, statements: FactStatingChunks
 ) -> tuple[list[AnswerCandidate], list[AnswerCandidate]]:
     """Return the passages with another value that are newer than the facts, and those that answer better."""
-    passages = [one for one in decision.candidates if one.chunk.id not in statements]
-    passages = [one for one in passages if not any(is_same_value(one.value, f.value or f.text) for f in selected)]
+    passages = [candidate for candidate in decision.candidates if candidate.chunk.id not in statements]
+    passages = [
+        candidate
+        for candidate in passages
+        if not any(is_same_value(candidate.value, f.value or f.text) for f in selected)
+    ]
     newest = max(fact.confirmed for fact in selected)
-    later = [one for one in passages if one.states >= score.PLAUSIBLE_THRESHOLD and one.chunk.time > newest]
-    facts_miss = all(one.states < _BESIDE_THE_POINT for one in decision.candidates if one.chunk.id in statements)
-    return later, [one for one in decision.shown if one in passages and facts_miss and decision.certainty == "sure"]
+    later = [
+        candidate
+        for candidate in passages
+        if candidate.p_asserted >= score.PLAUSIBLE_THRESHOLD and candidate.chunk.time > newest
+    ]
+    facts_miss = all(
+        candidate.p_asserted < _MIN_FACT_PROBABILITY
+        for candidate in decision.candidates
+        if candidate.chunk.id in statements
+    )
+    return later, [
+        candidate
+        for candidate in decision.shown
+        if candidate in passages and facts_miss and decision.certainty == "sure"
+    ]
 
 
 def _answer_from_passage(
-    context: Context, asked: ContextualQuestion, draft: AnswerDraft, decision: AnswerDecision, kind: QuestionKind
+    context: Context, question: ContextualQuestion, draft: AnswerDraft, decision: AnswerDecision, kind: QuestionKind
 ) -> AnswerDraft:
     """Answer with the passage asked for, adding any later passage that may change it."""
     draft = replace(draft, decision=decision)
     cited = {source.id: source for source in draft.sources}
     if not draft.has_answer or draft.findings.has_exact_answer:
         return draft
-    later = [one for one in decision.candidates if one.chunk.id not in cited and _may_change(one, set(cited))]
+    later = [entry for entry in decision.candidates if entry.chunk.id not in cited and _may_change(entry, set(cited))]
     if later:
         source = answer_text.source_from_quotes([format_answer.candidate_quote(later[-1], decision)])
         draft = replace(draft, text=join_paragraphs(draft.text, answer_text.format_quote(source)))
         draft.sources, draft.found = unique_sources(*draft.sources, source), [(source.id, True), *draft.found]
         return draft.as_unsure(UNSURE_MESSAGES["changed"])
-    quoted = [(one, one.text.find(one.quote[:20])) for one in draft.sources if one.id.kind == "chunk"]
+    quoted = [(entry, entry.text.find(entry.quote[:20])) for entry in draft.sources if entry.id.kind == "chunk"]
     with context.database.read() as tx:
-        is_marked = any(retired_status_at(tx, source, max(position, 0), asked.text) for source, position in quoted)
+        is_marked = any(retired_status_at(tx, source, max(position, 0), question.text) for source, position in quoted)
     if is_marked:
         return draft.as_unsure(UNSURE_MESSAGES["marked"])
     return draft if kind in _WANTS_A_PASSAGE else draft.as_unsure(UNSURE_MESSAGES["weak"])
 
 
 def _may_change(candidate: AnswerCandidate, cited: set[str]) -> bool:
-    is_likely = max(candidate.states, candidate.succession) >= _MAY_CHANGE
+    is_likely = max(candidate.p_asserted, candidate.p_successor) >= _MAY_CHANGE
     return is_likely and candidate.anchor is not None and candidate.anchor.chunk.id in cited
 
 
 def _unknown_answer(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     found: DetailedSearchResult,
     draft: AnswerDraft,
     decision: AnswerDecision,
     statements: FactStatingChunks,
 ) -> AnswerDraft:
-    if draft.findings.given:  # A note that has every word of the question.
-        return fact_answers.answer(context, asked, found, draft).as_unsure(UNSURE_MESSAGES["weak"])
+    if draft.findings.quoted:  # A note that has every word of the question.
+        return fact_answers.answer(context, question, found, draft).as_unsure(UNSURE_MESSAGES["weak"])
     related = _related_sources(context, decision, statements)
     results = follow_up_results([], [source.id for source in related])
     return replace(answer_text.unknown_answer(draft), related=related, found=results)

@@ -19,36 +19,43 @@ _MIN_COVER = 0.7
 
 def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", "perhaps theirs"] | None:
     """Return `None` unless another person wrote the passage and speaks there about themselves."""
-    author, text, asked = candidate.chunk.author, candidate.passage.text, split_words(question)
+    author, text, question_words = candidate.chunk.author, candidate.passage.text, split_words(question)
     if not author or candidate.is_users or author == "assistant" or content_terms(author) & content_terms(question):
         return None
     position = candidate.best_span.start
-    said = split_words(
+    words = split_words(
         next(text[start:end] for start, end in sentence_spans(text) if position < end or end == len(text))
     )
-    if _terms_after("my", said) & content_terms(question) or _terms_after("i", said) & _terms_after("i", asked):
+    if _terms_after("my", words) & content_terms(question) or _terms_after("i", words) & _terms_after(
+        "i", question_words
+    ):
         return "theirs"
     # A partner's or a flatmate's "our" includes the user, and a friend's does not.
-    return "perhaps theirs" if _terms_after("our", said) & _terms_after("my", asked) else None
+    return "perhaps theirs" if _terms_after("our", words) & _terms_after("my", question_words) else None
 
 
 def is_author_the_answer(question: str, candidate: AnswerCandidate) -> bool:
     """Return whether the question asks who did something and the passage's author says "I" did it."""
-    asked, text = split_words(question), candidate.passage.text
-    if len(asked) < 2 or asked[0] != "who" or asked[1] in STOP_WORDS or candidate.cover < _MIN_COVER:
+    question_words, text = split_words(question), candidate.passage.text
+    if (
+        len(question_words) < 2
+        or question_words[0] != "who"
+        or question_words[1] in STOP_WORDS
+        or candidate.coverage < _MIN_COVER
+    ):
         return False
     sentences = (text[start:end] for start, end in sentence_spans(text))
-    return bool(candidate.chunk.author) and any(_says_i_did(sentence, asked[1]) for sentence in sentences)
+    return bool(candidate.chunk.author) and any(_says_i_did(sentence, question_words[1]) for sentence in sentences)
 
 
 def _says_i_did(sentence: str, verb: str) -> bool:
-    said = [word for word in split_words(sentence) if word not in _BETWEEN]
+    words = [word for word in split_words(sentence) if word not in _BETWEEN]
     return not sentence.rstrip().endswith("?") and any(
-        one == "i" and stem(other) == stem(verb) and before not in _UNREAL
-        for before, (one, other) in zip(["", *said], pairwise(said), strict=False)
+        token == "i" and stem(other) == stem(verb) and before not in _UNREAL
+        for before, (token, other) in zip(["", *words], pairwise(words), strict=False)
     )
 
 
-def _terms_after(pronoun: str, said: list[str]) -> set[str]:
-    following = (word for place, one in enumerate(said) if one == pronoun for word in said[place + 1 :][:_REACH])
+def _terms_after(pronoun: str, words: list[str]) -> set[str]:
+    following = (word for place, token in enumerate(words) if token == pronoun for word in words[place + 1 :][:_REACH])
     return {stem(word) for word in following if word not in STOP_WORDS}

@@ -32,7 +32,7 @@ class AnswerCandidate:
     start: int
     """Where the passage starts in the chunk's text."""
     passage: ReaderPassage
-    cover: float
+    coverage: float
     """The share of the question's terms, weighted by rarity, that the passage and its context contain."""
     is_users: bool
     cosine: float = 0.0
@@ -41,17 +41,17 @@ class AnswerCandidate:
     """The search score, or `None` if the chunk was found only by following an earlier passage."""
     is_pinned: bool = False
     """Whether it must be read: the last answer cited it, or it states the fact that is asked for."""
-    alone: ReaderPrediction | None = None
+    own_reading: ReaderPrediction | None = None
     sequel: ReaderPrediction | None = None
     anchor: "AnswerCandidate | None" = None
     """The earlier passage after which `sequel` was read."""
-    succession: float = 0.0
+    p_successor: float = 0.0
     """The probability that this passage changes its anchor, from the search for successors."""
-    link: dict[str, float] | None = None
+    link_features: dict[str, float] | None = None
     """Features that measure how closely it is related to the anchor."""
-    answers_alone: float = 0.0
+    p_alone: float = 0.0
     """The probability that it states a value for the question, before any passage was followed."""
-    states: float = 0.0
+    p_asserted: float = 0.0
     """The same probability given all the evidence. The value need not be the newest."""
     speaker: str | None = None
     """The author, if that is the answer: "I renewed it" says who did."""
@@ -67,8 +67,8 @@ class AnswerCandidate:
     @property
     def best_reading(self) -> ReaderPrediction:
         """The prediction with more evidence, of those made alone and as a sequel."""
-        if self.alone and not (self.sequel and self.sequel.evidence > self.alone.evidence):
-            return self.alone
+        if self.own_reading and not (self.sequel and self.sequel.evidence > self.own_reading.evidence):
+            return self.own_reading
         assert self.sequel
         return self.sequel
 
@@ -100,10 +100,10 @@ class AnswerCandidate:
 
     def best_sentence_range(self, question: str) -> tuple[int, int]:
         """Return the range in the chunk of the sentence with most question terms, with any list that it introduces."""
-        asked, text, end = content_terms(question), self.chunk.text, self.start + len(self.passage.text)
+        terms, text, end = content_terms(question), self.chunk.text, self.start + len(self.passage.text)
         near = [span for span in quotable_spans(self.chunk) if span[0] < end and self.start < span[1]]
-        best = max(reversed(near), key=lambda span: len(asked & content_terms(text[slice(*span)])), default=None)
-        return best if best and asked & content_terms(text[slice(*best)]) else self.quote_range(self.spans)
+        best = max(reversed(near), key=lambda span: len(terms & content_terms(text[slice(*span)])), default=None)
+        return best if best and terms & content_terms(text[slice(*best)]) else self.quote_range(self.spans)
 
     def quote_range(self, spans: Sequence[AnswerSpan] = ()) -> tuple[int, int]:
         """Return the range in the chunk of the sentences with the spans. A very long range is cut around the spans."""
@@ -128,12 +128,12 @@ class CandidateBuilder:
         self._found, self._own_names = found, own_names
 
     def build(
-        self, tx: Transaction, given: Sequence[Chunk], like: AnswerCandidate | None = None
+        self, tx: Transaction, source_chunks: Sequence[Chunk], like: AnswerCandidate | None = None
     ) -> list[list[AnswerCandidate]]:
         """Return each chunk's passages, likeliest first. With `like`, those likeliest to change its value are first."""
         assert self._found.scene
         columns = self._found.scene.catalog.columns
-        numbers = [chunk.id.number for chunk in given]
+        numbers = [chunk.id.number for chunk in source_chunks]
         before = {
             number: earlier
             for number in numbers
@@ -144,12 +144,12 @@ class CandidateBuilder:
         question = self._found.scene.question
         embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question), self._found.scene.masked_vectors)
         cosines = dict(zip(embedded.tolist(), np.einsum("ij,j->i", rows, question).tolist(), strict=True))
-        made = []
-        for chunk, number in zip(given, numbers, strict=True):
-            made.append(self._of_chunk(chunk, threads.get(number), previous.get(before.get(number, 0)), like))
-            for candidate in made[-1]:
+        built = []
+        for chunk, number in zip(source_chunks, numbers, strict=True):
+            built.append(self._of_chunk(chunk, threads.get(number), previous.get(before.get(number, 0)), like))
+            for candidate in built[-1]:
                 candidate.cosine = cosines.get(number, 0)
-        return made
+        return built
 
     def _of_chunk(
         self, chunk: Chunk, thread: str | None, previous: Chunk | None, like: AnswerCandidate | None
@@ -159,18 +159,18 @@ class CandidateBuilder:
         if previous and passages.is_reply(chunk.text, previous.text, (chunk.time - previous.time).total_seconds()):
             replied = speaker_label(previous.author, self._is_user(previous)), previous.text
         is_users, about = self._is_user(chunk), title_breadcrumb(chunk.title, chunk.heading)
-        speaker, made = speaker_label(chunk.author, is_users), []
+        speaker, built = speaker_label(chunk.author, is_users), []
         writer = speaker.partition(" ")[0] if chunk.author in self._found.named_people and not is_users else ""
         for start, end in window_spans(chunk.text):
             passage = passages.build_passage(chunk.text[start:end], speaker, title, None if start else replied)
             passage = passage._replace(writer=writer)
             cover = self._found.query_coverage(f"{about} {passage.context} {passage.text}")
-            made.append(AnswerCandidate(chunk, start, passage, cover, is_users))
-        if len(made) > 1:
+            built.append(AnswerCandidate(chunk, start, passage, cover, is_users))
+        if len(built) > 1:
             kinds = value_kind_flags(f"is {like.value}") if like else 0
             old = content_terms(like.passage.text) if like else set()
-            made.sort(key=lambda one: -_passage_priority(one, kinds, old))
-        return made
+            built.sort(key=lambda candidate: -_passage_priority(candidate, kinds, old))
+        return built
 
     def _is_user(self, chunk: Chunk) -> bool:
         return bool(chunk.author and NameIndex({chunk.author: 1}).user_labels(self._own_names))
@@ -179,4 +179,4 @@ class CandidateBuilder:
 def _passage_priority(candidate: AnswerCandidate, kinds: int, old_terms: set[str]) -> float:
     text = candidate.passage.text
     shared = len(old_terms & content_terms(text)) / (len(old_terms) or 1)
-    return candidate.cover + 0.5 * shared + 0.3 * bool(kinds and kinds & value_kind_flags(text))
+    return candidate.coverage + 0.5 * shared + 0.3 * bool(kinds and kinds & value_kind_flags(text))

@@ -27,66 +27,73 @@ _MAX_WAITING = 5000
 _WORDED_AS_CHANGE = -0.7
 
 
-def check_dates(decision: AnswerDecision, inquiry: ReaderQuery, calendar: UserCalendar) -> AnswerDecision:
-    [chosen], period = decision.shown, inquiry.period or inquiry.found.query.period
+def check_dates(decision: AnswerDecision, query: ReaderQuery, calendar: UserCalendar) -> AnswerDecision:
+    [chosen], period = decision.shown, query.period or query.found.query.period
     starts = effective_dates.effective_date(chosen, calendar)
     is_due = starts > max(calendar.present, chosen.chunk.time)
     if is_due and decision.earlier:
         chosen.due = starts
         return decision.as_unsure("due")
     # Between an announcement and its day, another value may be a correction, or only the old one said again.
-    if any(effective_dates.effective_date(one, calendar) > chosen.chunk.time for one in decision.earlier):
+    if any(effective_dates.effective_date(candidate, calendar) > chosen.chunk.time for candidate in decision.earlier):
         return decision.as_unsure("changed")
-    if period and inquiry.cutoff_time and decision.earlier and period.start < starts < period.end:
+    if period and query.cutoff_time and decision.earlier and period.start < starts < period.end:
         return decision.as_unsure("changed")
-    if period and inquiry.cutoff_time and starts >= period.end and starts > chosen.chunk.time:
+    if period and query.cutoff_time and starts >= period.end and starts > chosen.chunk.time:
         return decision.as_unsure("other period")
     if period and not effective_dates.is_in_period(chosen, period, calendar):
         # A state ("was") may have been reported long before the period. An action ("did") cannot have been.
-        is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in split_words(inquiry.text))
+        is_state = chosen.chunk.time < period.start and (decision.earlier or "did" not in split_words(query.text))
         if not is_state:
             return decision.as_unsure("other period")
-    value = effective_dates.with_absolute_date(_with_its_unit(chosen, inquiry.text), chosen, calendar)
+    value = effective_dates.with_absolute_date(_with_its_unit(chosen, query.text), chosen, calendar)
     return replace(decision, values=[f"{value} (from {format_day(starts)})" if is_due else value])
 
 
 def find_doubt(
-    database: Database, reader: ExtractiveReader, decision: AnswerDecision, inquiry: ReaderQuery
+    database: Database, reader: ExtractiveReader, decision: AnswerDecision, query: ReaderQuery
 ) -> UnsureReason | None:
-    if not all(reader.is_english(one.passage.text) for one in decision.shown):
+    if not all(reader.is_english(candidate.passage.text) for candidate in decision.shown):
         return "unchecked"
-    if any(one.chunk.scope != decision.shown[0].chunk.scope for one in decision.earlier):
+    if any(candidate.chunk.scope != decision.shown[0].chunk.scope for candidate in decision.earlier):
         return "scopes"
-    if any(_is_about_similar_thing(inquiry.found, one) for one in decision.shown):
+    if any(_is_about_similar_thing(query.found, candidate) for candidate in decision.shown):
         return "weak"
     if _is_unexplained_reversion(decision):
         return "changed"
-    return "waiting" if _has_unembedded_later_text(database, decision.shown[-1], inquiry) else None
+    return "waiting" if _has_unembedded_later_text(database, decision.shown[-1], query) else None
 
 
 def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
     """Detect a question about the car key when no car is mentioned anywhere and the passage is about the spare key."""
-    asked, text = split_words(found.query.subject), candidate.passage.text
+    words, text = split_words(found.query.subject), candidate.passage.text
     if not (word := find_unknown_qualifier(found, [text])):
         return False
-    heads = {stem(other) for one, other in pairwise(asked) if one == word and not other.endswith(("ed", "ing"))}
-    own = content_terms(candidate.value) | content_terms(found.query.subject)
+    heads = {
+        stem(other) for modifier, other in pairwise(words) if modifier == word and not other.endswith(("ed", "ing"))
+    }
+    known = content_terms(candidate.value) | content_terms(found.query.subject)
     return any(
-        stem(head) in heads and one.isalpha() and content_terms(one) - own for one, head in pairwise(split_words(text))
+        stem(head) in heads and modifier.isalpha() and content_terms(modifier) - known
+        for modifier, head in pairwise(split_words(text))
     )
 
 
 def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
     """Detect an old value that returns with no mention of a change, which may be a quotation, a paste or a slip."""
     chosen, replaced = decision.shown[0], decision.earlier[:1]
-    before = [one for one in value_history(decision.candidates) if replaced and one.time_order < replaced[0].time_order]
-    is_back = any(is_same_value(one.value, chosen.value) for one in before)
+    before = [
+        candidate
+        for candidate in value_history(decision.candidates)
+        if replaced and candidate.time_order < replaced[0].time_order
+    ]
+    is_back = any(is_same_value(candidate.value, chosen.value) for candidate in before)
     return is_back and change_wording_logit(split_words(chosen.passage.text)) < _WORDED_AS_CHANGE
 
 
-def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, inquiry: ReaderQuery) -> bool:
+def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, query: ReaderQuery) -> bool:
     """Return whether later text awaits embedding. Changes are found by vectors, so one there would be missed."""
-    scene = inquiry.found.scene
+    scene = query.found.scene
     assert scene
     with database.read() as tx:
         waiting = np.array(vectors.last_queued_ids(tx, _MAX_WAITING), np.int64)

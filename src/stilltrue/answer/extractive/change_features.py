@@ -38,20 +38,21 @@ _DAY = 86_400 * 10**6
 
 
 def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> None:
-    """Set `link` on each candidate that could be a change of its anchor."""
+    """Set `link_features` on each candidate that could be a change of its anchor."""
     scene, embedder = found.scene, found.embedder
     pairs = [
-        (one, one.anchor)
-        for one in candidates
-        if one.anchor and (one.best_reading.evidence >= _MIN_EVIDENCE or one.succession >= _MIN_SUCCESSION)
+        (candidate, candidate.anchor)
+        for candidate in candidates
+        if candidate.anchor
+        and (candidate.best_reading.evidence >= _MIN_EVIDENCE or candidate.p_successor >= _MIN_SUCCESSION)
     ]
     if not (pairs and scene and embedder):
         return
-    numbers = {one: one.chunk.id.number for pair in pairs for one in pair}
+    numbers = {candidate: candidate.chunk.id.number for pair in pairs for candidate in pair}
     embedded, rows = unit_vectors(tx, np.unique(list(numbers.values())), len(scene.question), scene.masked_vectors)
     vectors = dict(zip(embedded.tolist(), rows, strict=True))
     # A provider's embedder would be sent the values, and would take a request to answer.
-    values = list(dict.fromkeys(one.value for one in numbers)) if embedder.folder else []
+    values = list(dict.fromkeys(candidate.value for candidate in numbers)) if embedder.folder else []
     meanings = dict(zip(values, embedder.embed(values), strict=True)) if values else {}
     threads, asked = scene.catalog.columns["thread"], {term for key in found.query.keys for term in key.terms}
 
@@ -64,11 +65,11 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
     for later, anchor in pairs:
         if numbers[later] not in vectors or numbers[anchor] not in vectors:
             continue
-        own, to_anchor = vectors[numbers[later]], float(vectors[numbers[later]] @ vectors[numbers[anchor]])
+        vector, to_anchor = vectors[numbers[later]], float(vectors[numbers[later]] @ vectors[numbers[anchor]])
         shared = content_terms(later.passage.text) & (content_terms(anchor.passage.text) | asked)
         rarities = [rarity(term) for term in sorted(shared, key=lambda term: (-len(term), term))[:_MAX_SHARED]]
-        rivals = _rival_anchors(tx, scene, own, numbers[later], numbers[anchor])
-        later.link = {
+        rivals = _rival_anchors(tx, scene, vector, numbers[later], numbers[anchor])
+        later.link_features = {
             "is_measured": 1,
             "to_anchor": to_anchor,
             "same_thread": threads[numbers[later]] == threads[numbers[anchor]],
@@ -91,11 +92,11 @@ def _rival_anchors(tx: Transaction, scene: SearchState, vector: FloatArray, late
 
 
 def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str, float]:
-    old, new = (value_kind_flags(f"is {one.value}") for one in (anchor, later))
+    old, new = (value_kind_flags(f"is {candidate.value}") for candidate in (anchor, later))
     others = value_kinds.find_values(_without_value(anchor))
-    beside = [value for value, kind in others.items() if kind & new & ~ValueKind.NAME]
+    same_kind = [value for value, kind in others.items() if kind & new & ~ValueKind.NAME]
     likeness = value_kinds.magnitude_similarity(anchor.value, later.value)
-    fits = (value_kinds.magnitude_similarity(value, later.value) - likeness for value in beside)
+    fits = (value_kinds.magnitude_similarity(value, later.value) - likeness for value in same_kind)
     old_words = value_words(anchor.value)
     telling_words = {word for word in old_words if word[0].isdigit()} or old_words
     return {
@@ -103,7 +104,7 @@ def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str
         "other_form": bool(old & ~ValueKind.NAME and not (old & new or (old & NUMERIC_KINDS and new & NUMERIC_KINDS))),
         "size_likeness": likeness,
         # The anchor may state a deposit beside the rent, and the change may be of that.
-        "has_value_beside": bool(beside),
+        "has_value_beside": bool(same_kind),
         "fits_value_beside": max(fits, default=0),
         "names_old_value": len(telling_words & value_words(_without_value(later))) / (len(telling_words) or 1),
     }

@@ -79,8 +79,8 @@ def rank_candidates(candidates: Sequence[AnswerCandidate]) -> RankedCandidates:
     """Return, for each value, the probability that it was asserted and no later value was, and the passage to cite."""
     groups: list[list[tuple[float, AnswerCandidate]]] = []
     remaining = 1.0
-    for candidate in sorted(candidates, key=lambda one: one.time_order, reverse=True):
-        share = remaining * candidate.states
+    for candidate in sorted(candidates, key=lambda other: other.time_order, reverse=True):
+        share = remaining * candidate.p_asserted
         remaining -= share
         group = next((group for group in groups if _have_same_value(group[0][1], candidate)), None)
         if group is None:
@@ -107,19 +107,23 @@ def apply_thresholds(
     unknown = AnswerDecision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
     if (unanswerable >= UNKNOWN_THRESHOLD and right < SURE_THRESHOLD) or unanswerable >= max(_PERHAPS_UNKNOWN, right):
         return unknown
-    missed = [one for one in candidates if _may_be_missed_change(one, chosen)]
+    missed = [candidate for candidate in candidates if _may_be_missed_change(candidate, chosen)]
     if right >= SURE_THRESHOLD and weight >= ASSERTED_THRESHOLD and not (missed or chosen.has_ended or chosen.status):
-        before = [one for one in value_history(candidates) if one.time_order < chosen.time_order]
-        earlier = [one for one in reversed(before) if not _have_same_value(one, chosen)][:MAX_EARLIER_VALUES]
+        before = [candidate for candidate in value_history(candidates) if candidate.time_order < chosen.time_order]
+        earlier = [candidate for candidate in reversed(before) if not _have_same_value(candidate, chosen)][
+            :MAX_EARLIER_VALUES
+        ]
         return replace(unknown, certainty="sure", shown=[chosen], values=[chosen.value], earlier=earlier)
-    others = [one for share, one in ranked[1:] if max(share, one.states / 4) >= MIN_PROBABILITY_TO_SHOW]
+    others = [
+        candidate for share, candidate in ranked[1:] if max(share, candidate.p_asserted / 4) >= MIN_PROBABILITY_TO_SHOW
+    ]
     shown = list(dict.fromkeys([chosen, *missed[-1:], *others]))[:MAX_SHOWN_CANDIDATES]
     return replace(unknown, certainty="unsure", shown=shown, doubt=_unsure_reason(shown))
 
 
 def _may_be_missed_change(candidate: AnswerCandidate, chosen: AnswerCandidate) -> bool:
     is_later_value = candidate.time_order > chosen.time_order and not _have_same_value(candidate, chosen)
-    is_likely = candidate.succession >= _SUCCESSION and candidate.states >= _NOT_RULED_OUT
+    is_likely = candidate.p_successor >= _SUCCESSION and candidate.p_asserted >= _NOT_RULED_OUT
     return is_later_value and is_likely and candidate.is_asserted
 
 
@@ -128,15 +132,18 @@ def _unsure_reason(shown: list[AnswerCandidate]) -> UnsureReason:
         return "marked"
     if shown[0].has_ended:
         return "ended"
-    is_followed = any(one.anchor and one.anchor in shown and one.chunk.time > one.anchor.chunk.time for one in shown)
+    is_followed = any(
+        candidate.anchor and candidate.anchor in shown and candidate.chunk.time > candidate.anchor.chunk.time
+        for candidate in shown
+    )
     return "weak" if len(shown) == 1 else "changed" if is_followed else "several"
 
 
 def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
     """Return the first passage of each asserted value, in time order."""
     values: list[AnswerCandidate] = []
-    for candidate in sorted(candidates, key=lambda one: one.time_order):
-        if candidate.states >= ASSERTED_THRESHOLD and not (values and _have_same_value(values[-1], candidate)):
+    for candidate in sorted(candidates, key=lambda other: other.time_order):
+        if candidate.p_asserted >= ASSERTED_THRESHOLD and not (values and _have_same_value(values[-1], candidate)):
             values.append(candidate)
     return values
 
@@ -149,10 +156,14 @@ def past_value(
     if now.certainty == "unknown":
         return now
     if len(values) < 2:
-        shown = now.shown if now.certainty == "unsure" else [one for _, one in now.ranked[:1]]
+        shown = now.shown if now.certainty == "unsure" else [candidate for _, candidate in now.ranked[:1]]
         return AnswerDecision("unsure", shown, doubt="no earlier", ranked=now.ranked)
     chosen = values[0] if which == "first" else values[-2]
-    if chosen.states >= _IN_DOUBT[1] and not chosen.has_ended and (which == "first" or not _any_in_doubt(candidates)):
+    if (
+        chosen.p_asserted >= _IN_DOUBT[1]
+        and not chosen.has_ended
+        and (which == "first" or not _any_in_doubt(candidates))
+    ):
         return AnswerDecision("sure", [chosen], [chosen.value])
     shown = values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]
     return AnswerDecision("unsure", _newest_first(shown), doubt="several")
@@ -163,7 +174,9 @@ def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> An
     if now.certainty == "unknown":
         return now
     shown = value_history(candidates)[-MAX_SHOWN_CANDIDATES:] or now.shown
-    values = [one.value for one in shown if one.states >= ASSERTED_THRESHOLD and not one.has_ended]
+    values = [
+        candidate.value for candidate in shown if candidate.p_asserted >= ASSERTED_THRESHOLD and not candidate.has_ended
+    ]
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="history")
 
 
@@ -171,10 +184,13 @@ def adjacent_value(
     candidates: Sequence[AnswerCandidate], named: AnswerCandidate, side: Literal["before", "after"]
 ) -> AnswerDecision:
     """Decide on the value just before or after the value that the question names."""
-    others = [one for one in value_history(candidates) if not _have_same_value(one, named)]
-    before, after = ([one for one in others if (one.time_order > named.time_order) == later] for later in (False, True))
+    others = [candidate for candidate in value_history(candidates) if not _have_same_value(candidate, named)]
+    before, after = (
+        [candidate for candidate in others if (candidate.time_order > named.time_order) == later]
+        for later in (False, True)
+    )
     chosen = before[-1:] if side == "before" else after[:1]
-    if chosen and chosen[0].states >= _IN_DOUBT[1] and not chosen[0].has_ended:
+    if chosen and chosen[0].p_asserted >= _IN_DOUBT[1] and not chosen[0].has_ended:
         return AnswerDecision("sure", chosen, [chosen[0].value])
     doubt: UnsureReason = "no earlier" if side == "before" and not chosen else "several" if chosen else "weak"
     return AnswerDecision("unsure", _newest_first([named, *chosen]), doubt=doubt)
@@ -188,15 +204,20 @@ def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is
     if now.certainty == "unknown":
         return now
     items, endings = _replay_list(candidates)
-    spans = {one: [span for other, span in items if other is one] for one, _ in items}
+    spans = {candidate: [span for other, span in items if other is candidate] for candidate, _ in items}
     is_clear = all(was_listed for _, was_listed in endings) and _are_items_clear(items)
     if is_all_read and len(items) > 1 and is_clear and not _any_in_doubt(candidates):
-        shown = sorted({*spans, *(one for one, _ in endings)}, key=lambda one: one.time_order)
-        return AnswerDecision("sure", shown, [one.span_text(span) for one, span in items], spans=spans)
-    likeliest = sorted(candidates, key=lambda one: (one not in spans, -one.states))[:MAX_SHOWN_CANDIDATES]
-    shown = [one for one in likeliest if one.states >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
+        shown = sorted({*spans, *(candidate for candidate, _ in endings)}, key=lambda candidate: candidate.time_order)
+        return AnswerDecision("sure", shown, [candidate.span_text(span) for candidate, span in items], spans=spans)
+    likeliest = sorted(candidates, key=lambda candidate: (candidate not in spans, -candidate.p_asserted))[
+        :MAX_SHOWN_CANDIDATES
+    ]
+    shown = [candidate for candidate in likeliest if candidate.p_asserted >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
     # Name only the items that the shown quotations contain.
-    values, spans = [one.span_text(span) for one, span in items if one in shown], {one: one.spans for one in shown}
+    values, spans = (
+        [candidate.span_text(span) for candidate, span in items if candidate in shown],
+        {candidate: candidate.spans for candidate in shown},
+    )
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="incomplete", spans=spans)
 
 
@@ -205,7 +226,7 @@ def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem]
     items: list[_ListItem] = []
     endings = []
     for candidate in sorted(
-        (one for one in candidates if one.states >= ASSERTED_THRESHOLD), key=lambda one: one.time_order
+        (other for other in candidates if other.p_asserted >= ASSERTED_THRESHOLD), key=lambda other: other.time_order
     ):
         for span in sorted(candidate.spans, key=lambda span: span.start):
             others = [
@@ -220,25 +241,31 @@ def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem]
 
 
 def _are_items_clear(items: list[_ListItem]) -> bool:
-    if any(one.status or len(one.best_reading.spans) >= MAX_SPANS for one, _ in items):
+    if any(candidate.status or len(candidate.best_reading.spans) >= MAX_SPANS for candidate, _ in items):
         return False
     # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
-    return len({is_in_unchecked_todo(one.chunk.text, one.start + span.start) for one, span in items}) == 1
+    return (
+        len({is_in_unchecked_todo(candidate.chunk.text, candidate.start + span.start) for candidate, span in items})
+        == 1
+    )
 
 
 def _any_in_doubt(candidates: Sequence[AnswerCandidate]) -> bool:
-    return any(_IN_DOUBT[0] < one.states < _IN_DOUBT[1] for one in candidates)
+    return any(_IN_DOUBT[0] < candidate.p_asserted < _IN_DOUBT[1] for candidate in candidates)
 
 
-def _have_same_value(one: AnswerCandidate, other: AnswerCandidate) -> bool:
-    return one.has_ended == other.has_ended and is_same_value(one.value, other.value)
+def _have_same_value(first: AnswerCandidate, other: AnswerCandidate) -> bool:
+    return first.has_ended == other.has_ended and is_same_value(first.value, other.value)
 
 
 def _candidate_to_cite(group: list[tuple[float, AnswerCandidate]]) -> AnswerCandidate:
     """Of passages with one value, return the newest that clearly asserts it, and within one message the clearest."""
-    best = max(candidate.states for _, candidate in group)
-    return max((one for _, one in group if one.states >= 0.8 * best), key=lambda one: (one.chunk.time, one.states))
+    best = max(candidate.p_asserted for _, candidate in group)
+    return max(
+        (other for _, other in group if other.p_asserted >= 0.8 * best),
+        key=lambda other: (other.chunk.time, other.p_asserted),
+    )
 
 
 def _newest_first(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    return sorted(candidates, key=lambda one: one.time_order, reverse=True)
+    return sorted(candidates, key=lambda candidate: candidate.time_order, reverse=True)

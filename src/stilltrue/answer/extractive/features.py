@@ -29,11 +29,15 @@ def standalone_features(
     question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
 ) -> FeatureColumns:
     """Return features for the probability that each candidate answers, before anything is followed."""
-    asked = _question_features(question, found)
-    best = max(_evidence(one.alone) for one in candidates)
+    question_row = _question_features(question, found)
+    best = max(_evidence(candidate.own_reading) for candidate in candidates)
     return _columns(
-        {**asked, **_passage_features(question, found, one), "below_best_evidence": best - _evidence(one.alone)}
-        for one in candidates
+        {
+            **question_row,
+            **_passage_features(question, found, candidate),
+            "below_best_evidence": best - _evidence(candidate.own_reading),
+        }
+        for candidate in candidates
     )
 
 
@@ -41,17 +45,17 @@ def assertion_features(
     question: str, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]
 ) -> FeatureColumns:
     """Return features for the probability that each candidate asserts a value for the question, at its own time."""
-    asked = _question_features(question, found)
-    best = max(one.best_reading.evidence for one in candidates)
+    question_row = _question_features(question, found)
+    best = max(candidate.best_reading.evidence for candidate in candidates)
     return _columns(
         {
-            **asked,
-            **_passage_features(question, found, one),
-            **_sequel_features(one),
-            **_comparison_features(one, candidates),
-            "below_best_evidence": best - one.best_reading.evidence,
+            **question_row,
+            **_passage_features(question, found, candidate),
+            **_sequel_features(candidate),
+            **_comparison_features(candidate, candidates),
+            "below_best_evidence": best - candidate.best_reading.evidence,
         }
-        for one in candidates
+        for candidate in candidates
     )
 
 
@@ -63,29 +67,29 @@ def confidence_features(
 ) -> FeatureRow:
     """Return features for the probabilities that the first of `ranked` is right, and that nothing answers."""
     weight, chosen = ranked[0]
-    rivals = [one for one in candidates if not is_same_value(one.value, chosen.value)]
-    later = [one for one in rivals if one.time_order > chosen.time_order]
-    earlier = [one for one in rivals if one.time_order < chosen.time_order]
+    rivals = [candidate for candidate in candidates if not is_same_value(candidate.value, chosen.value)]
+    later = [candidate for candidate in rivals if candidate.time_order > chosen.time_order]
+    earlier = [candidate for candidate in rivals if candidate.time_order < chosen.time_order]
     return {
         **_question_features(question, found),
         "weight": _logit(weight),
         "runner_up": ranked[1][0] if len(ranked) > 1 else 0,
-        "states": _logit(chosen.states),
-        "best_states": _logit(max(one.states for one in candidates)),
-        "best_evidence": max(one.best_reading.evidence for one in candidates),
-        "best_alone": _logit(max(one.answers_alone for one in candidates)),
-        "best_cosine": max(one.cosine for one in candidates),
-        "best_cover": max(one.cover for one in candidates),
-        "later_rival": _logit(max((one.states for one in later), default=0)),
-        "earlier_rival": max((one.states for one in earlier), default=0),
-        "later_succession": max((one.succession for one in later), default=0),
+        "states": _logit(chosen.p_asserted),
+        "best_states": _logit(max(candidate.p_asserted for candidate in candidates)),
+        "best_evidence": max(candidate.best_reading.evidence for candidate in candidates),
+        "best_alone": _logit(max(candidate.p_alone for candidate in candidates)),
+        "best_cosine": max(candidate.cosine for candidate in candidates),
+        "best_cover": max(candidate.coverage for candidate in candidates),
+        "later_rival": _logit(max((candidate.p_asserted for candidate in later), default=0)),
+        "earlier_rival": max((candidate.p_asserted for candidate in earlier), default=0),
+        "later_succession": max((candidate.p_successor for candidate in later), default=0),
         **_later_rival_features(later),
         **_earlier_rival_features(chosen, earlier),
         "is_by_the_named": bool(chosen.passage.writer),
         "is_sequel": chosen.sequel is not None,
-        "succession": chosen.succession,
+        "succession": chosen.p_successor,
         "evidence": chosen.best_reading.evidence,
-        "cover": chosen.cover,
+        "cover": chosen.coverage,
         "is_of_another_kind": find_unknown_qualifier(found, [chosen.passage.text]) is not None,
         "span_probability": chosen.best_span.probability,
         "unasserted": chosen.best_span.roles["unasserted"],
@@ -97,11 +101,11 @@ def confidence_features(
 
 def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCandidate]) -> FeatureRow:
     """Return signs that the chosen passage is on another topic and replaces nothing."""
-    replaced = max(earlier, key=lambda one: one.states, default=None)
-    is_replacing = bool(replaced and replaced.states > 0.5)
-    link = chosen.link if chosen.link and is_replacing else DEFAULT_FEATURES
+    replaced = max(earlier, key=lambda candidate: candidate.p_asserted, default=None)
+    is_replacing = bool(replaced and replaced.p_asserted > 0.5)
+    link = chosen.link_features if chosen.link_features and is_replacing else DEFAULT_FEATURES
     return {
-        "cover_lost": replaced.cover - chosen.cover if replaced and is_replacing else 0,
+        "cover_lost": replaced.coverage - chosen.coverage if replaced and is_replacing else 0,
         "worded_as_change": change_wording_logit(split_words(chosen.passage.text)) * is_replacing,
         **{name: link[name] for name in ("to_anchor", "anchor_lead", "fits_value_beside", "shared_rarity")},
     }
@@ -109,15 +113,15 @@ def _earlier_rival_features(chosen: AnswerCandidate, earlier: Sequence[AnswerCan
 
 def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
     """Return the strongest sign of each kind that the value has changed, although no single passage was convincing."""
-    links = [one.link for one in later if one.link and one.is_asserted]
+    links = [candidate.link_features for candidate in later if candidate.link_features and candidate.is_asserted]
     names = "value_likeness", "size_likeness", "names_old_value", "shared_rarity"
-    wordings = (change_wording_logit(split_words(one.passage.text)) for one in later)
+    wordings = (change_wording_logit(split_words(candidate.passage.text)) for candidate in later)
     return {
         "later_worded_as_change": max(wordings, default=_UNREAD),
         "later_asserted_evidence": max(
-            (one.best_reading.evidence for one in later if one.is_asserted), default=_UNREAD
+            (candidate.best_reading.evidence for candidate in later if candidate.is_asserted), default=_UNREAD
         ),
-        "later_evidence": max((one.best_reading.evidence for one in later), default=_UNREAD),
+        "later_evidence": max((candidate.best_reading.evidence for candidate in later), default=_UNREAD),
         **{f"later_{name}": max((link[name] for link in links), default=0) for name in names},
     }
 
@@ -136,7 +140,7 @@ def _question_features(question: str, found: DetailedSearchResult) -> FeatureRow
 
 
 def _passage_features(question: str, found: DetailedSearchResult, candidate: AnswerCandidate) -> FeatureRow:
-    chunk, reading, text = candidate.chunk, candidate.alone, candidate.passage.text
+    chunk, reading, text = candidate.chunk, candidate.own_reading, candidate.passage.text
     present = content_terms(f"{chunk.author or ''} {chunk.title or ''} {candidate.passage.context} {chunk.text}")
     is_by_another = bool(found.named_people and chunk.author and chunk.author not in found.named_people)
     best, period = found.result.hits[0].score if found.result.hits else 0, found.query.period
@@ -146,7 +150,7 @@ def _passage_features(question: str, found: DetailedSearchResult, candidate: Ans
         "span_probability": candidate.best_span.probability,
         "unasserted_alone": _logit(reading.spans[0].roles["unasserted"]) if reading else 0,
         "shortfall": _FARTHEST if candidate.score is None else min(max(best - candidate.score, 0), _FARTHEST),
-        "cover": candidate.cover,
+        "cover": candidate.coverage,
         "cosine": candidate.cosine,
         "sentence_cover": found.query_coverage(chunk.text[slice(*candidate.quote_range())]),
         "worded_as_change": change_wording_logit(split_words(text)),
@@ -170,14 +174,14 @@ def _sequel_features(candidate: AnswerCandidate) -> FeatureRow:
     reading, anchor = candidate.sequel, candidate.anchor
     origin = anchor.anchor or anchor if anchor else None
     return {
-        "answers_alone": _logit(candidate.answers_alone) if candidate.alone else _UNREAD,
-        "is_read_alone": candidate.alone is not None,
+        "answers_alone": _logit(candidate.p_alone) if candidate.own_reading else _UNREAD,
+        "is_read_alone": candidate.own_reading is not None,
         "is_sequel": reading is not None,
         "sequel_evidence": reading.evidence if reading else 0,
         "sequel_unasserted": _logit(reading.spans[0].roles["unasserted"]) if reading else 0,
-        "succession": _logit(candidate.succession) if reading else 0,
-        "anchor_answers": origin.answers_alone if origin else 0,
-        **(candidate.link or DEFAULT_FEATURES),
+        "succession": _logit(candidate.p_successor) if reading else 0,
+        "anchor_answers": origin.p_alone if origin else 0,
+        **(candidate.link_features or DEFAULT_FEATURES),
         "is_second_step": bool(anchor and anchor.anchor),
         "same_value_as_anchor": bool(anchor and is_same_value(candidate.value, anchor.value)),
         "same_author_as_anchor": bool(anchor and anchor.chunk.author == candidate.chunk.author),
@@ -185,17 +189,17 @@ def _sequel_features(candidate: AnswerCandidate) -> FeatureRow:
 
 
 def _comparison_features(candidate: AnswerCandidate, candidates: Sequence[AnswerCandidate]) -> FeatureRow:
-    others = [one for one in candidates if one is not candidate]
-    agreeing = [one.best_reading.evidence for one in others if is_same_value(one.value, candidate.value)]
-    sequels = [one.sequel.evidence for one in others if one.sequel]
-    own, later = value_words(candidate.value), [one for one in others if one.time_order > candidate.time_order]
+    others = [other for other in candidates if other is not candidate]
+    agreeing = [other.best_reading.evidence for other in others if is_same_value(other.value, candidate.value)]
+    sequels = [other.sequel.evidence for other in others if other.sequel]
+    words, later = value_words(candidate.value), [other for other in others if other.time_order > candidate.time_order]
     return {
-        "is_anchor": any(one.anchor is candidate for one in others),
+        "is_anchor": any(other.anchor is candidate for other in others),
         "agreement": max(agreeing, default=_UNREAD),
-        "below_best_cover": max(one.cover for one in candidates) - candidate.cover,
-        "below_best_cosine": max(one.cosine for one in candidates) - candidate.cosine,
+        "below_best_cover": max(other.coverage for other in candidates) - candidate.coverage,
+        "below_best_cosine": max(other.cosine for other in candidates) - candidate.cosine,
         "best_other_sequel": max(sequels, default=_UNREAD),
-        "is_named_later": any(own <= value_words(one.passage.text) for one in later),
+        "is_named_later": any(words <= value_words(other.passage.text) for other in later),
     }
 
 

@@ -46,7 +46,7 @@ def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, questi
         standing = f"In {candidate.chunk.scope}"
     if candidate.due:
         standing = f"From {format_day(candidate.due)}"
-    hit, cover = as_hit(candidate.chunk), candidate.cover
+    hit, cover = as_hit(candidate.chunk), candidate.coverage
     return Quote(hit, start, end, cover, cover, cosine, standing, bool(candidate.status))
 
 
@@ -60,16 +60,16 @@ def format_decision(
 ) -> AnswerDraft:
     """Complete the draft. `body` has the formatted quotations, and `sources` are their sources."""
     earlier = [
-        replace(_source_of(one), outdated=True, standing=f"Earlier: {one.value}")
-        for one in decision.earlier
-        if all(one.chunk.id != source.id for source in sources)
+        replace(_source_of(entry), outdated=True, standing=f"Earlier: {entry.value}")
+        for entry in decision.earlier
+        if all(entry.chunk.id != source.id for source in sources)
     ]
     value = format_value(decision) if decision.certainty == "sure" else ""
     head = unsure_line(decision.doubt) if decision.doubt else escape_citations(value)
     if decision.doubt and len(decision.values) > 1:
         head += escape_citations(f" I found {format_value(decision)}.")
     cited = unique_sources(*sources, *earlier)
-    others = [source.id for source in related_sources(decision) if source.id not in {one.id for one in cited}]
+    others = [source.id for source in related_sources(decision) if source.id not in {entry.id for entry in cited}]
     return replace(
         draft,
         text=join_paragraphs(head, body, *map(answer_text.format_earlier_value, earlier)),
@@ -83,9 +83,13 @@ def format_decision(
 
 def related_sources(decision: AnswerDecision) -> list[CitedSource]:
     """Return the passages most related to the question, whether or not they answer it."""
-    near = [one for one in decision.candidates if one.score is not None]
-    near = [one for one in near if one.cover >= _RELATED_COVER or one.cosine >= _RELATED_COSINE]
-    return unique_sources(*map(_source_of, sorted(near, key=lambda one: -(one.score or 0))))[:MAX_SHOWN_CANDIDATES]
+    near = [candidate for candidate in decision.candidates if candidate.score is not None]
+    near = [
+        candidate for candidate in near if candidate.coverage >= _RELATED_COVER or candidate.cosine >= _RELATED_COSINE
+    ]
+    return unique_sources(*map(_source_of, sorted(near, key=lambda candidate: -(candidate.score or 0))))[
+        :MAX_SHOWN_CANDIDATES
+    ]
 
 
 def _source_of(candidate: AnswerCandidate) -> CitedSource:

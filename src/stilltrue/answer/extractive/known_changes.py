@@ -20,33 +20,33 @@ def prepend_known_successors(
     """Put the chunks that are known to change the anchor's value before the other successors."""
     changes = _changes_to_value(tx, anchor)
     known = {change.new: change.probability for change in changes if scene.allowed[change.new : change.new + 1].any()}
-    own = {successor.chunk.id: successor for successor in successors}
+    by_id = {successor.chunk.id: successor for successor in successors}
     rows = chunks.fetch(tx, [*known])
-    listed = [own.pop(chunk.id, SuccessorChunk(chunk, anchor.chunk, known[n] / 4)) for n, chunk in rows.items()]
-    return [*listed, *own.values()]
+    listed = [by_id.pop(chunk.id, SuccessorChunk(chunk, anchor.chunk, known[n] / 4)) for n, chunk in rows.items()]
+    return [*listed, *by_id.values()]
 
 
 def adjust_scores(tx: Transaction, candidates: Sequence[AnswerCandidate]) -> None:
-    for old in (one for one in candidates if one.states >= _PLAUSIBLE):
+    for old in (entry for entry in candidates if entry.p_asserted >= _PLAUSIBLE):
         number = old.chunk.id.number
         reviewed = {new: review.verdict for (_, new), review in reviews.latest_by_chunk_pair(tx, [number]).items()}
-        found = {one.new: one for one in _changes_to_value(tx, old)}
+        found = {entry.new: entry for entry in _changes_to_value(tx, old)}
         for later in candidates:
             change = found.get(new := later.chunk.id.number)
             if reviewed.get(new) == "dismissed" and (change or not _is_of_another_value(tx, number, new)):
-                later.states = later.succession = later.answers_alone = 0
+                later.p_asserted = later.p_successor = later.p_alone = 0
             elif change and _has_the_value(later, change.new_span):
-                later.states = max(later.states, _ACCEPTED if new in reviewed else _FOUND * change.probability)
+                later.p_asserted = max(later.p_asserted, _ACCEPTED if new in reviewed else _FOUND * change.probability)
 
 
 def _changes_to_value(tx: Transaction, candidate: AnswerCandidate) -> list[PassageChange]:
     found = passage_changes.by_earlier_chunks(tx, [candidate.chunk.id.number])
-    return [one for one in found if _has_the_value(candidate, one.old_span)]
+    return [change for change in found if _has_the_value(candidate, change.old_span)]
 
 
 def _is_of_another_value(tx: Transaction, old: int, new: int) -> bool:
     """Return whether the pair has a known change. A review may sync here before this device has found its change."""
-    return any(one.new == new for one in passage_changes.by_earlier_chunks(tx, [old]))
+    return any(change.new == new for change in passage_changes.by_earlier_chunks(tx, [old]))
 
 
 def _has_the_value(candidate: AnswerCandidate, span: tuple[int, int]) -> bool:

@@ -24,10 +24,10 @@ def retired_status(text: str, position: int, titles: Sequence[str | None], earli
     for title in filter(None, titles):
         if match := _IN_A_TITLE.search(title):
             return str(match[match.lastindex or 0]).lower()
-    own = list(_STATUS.finditer(text))
-    if any(match.start() <= position < match.end(match.lastindex or 0) for match in own):
+    matches = list(_STATUS.finditer(text))
+    if any(match.start() <= position < match.end(match.lastindex or 0) for match in matches):
         return None  # The status itself is what was asked for.
-    before = [match for match in own if match.start() <= position]
-    nearest = before[-1:] or own[:1] or list(_STATUS.finditer("\n".join(earlier)))[-1:]
+    before = [match for match in matches if match.start() <= position]
+    nearest = before[-1:] or matches[:1] or list(_STATUS.finditer("\n".join(earlier)))[-1:]
     status = (nearest[0]["status"] or nearest[0]["banner"]).lower() if nearest else ""
     return status if re.fullmatch(_RETIRED, status) else None

@@ -18,7 +18,7 @@ def build_passage(text: str, speaker: str, title: str | None, previous: tuple[st
     """Build a passage. `previous` is the speaker and text of the message that it replies to."""
     context = window_heading(speaker, title)
     if previous:
-        said = " ".join(previous[1].split())
-        said = said if len(said) <= _CONTEXT_REPLY else said[-_CONTEXT_REPLY:].partition(" ")[2]
-        context = f"{previous[0]}: {said}\n{context}"
+        replied = " ".join(previous[1].split())
+        replied = replied if len(replied) <= _CONTEXT_REPLY else replied[-_CONTEXT_REPLY:].partition(" ")[2]
+        context = f"{previous[0]}: {replied}\n{context}"
     return ReaderPassage(context, text)

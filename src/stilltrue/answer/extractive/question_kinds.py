@@ -38,10 +38,10 @@ def changeability_score(question: str) -> float:
 
 def question_tokens(question: str) -> list[str]:
     """Return the question's words and n-grams, and the n-grams of its shape, in which content words are blanked."""
-    said = split_words(question)[:_MAX_WORDS]
-    shape = [word if word in STOP_WORDS else "_s" if word.endswith("s") else "_" for word in said]
+    words = split_words(question)[:_MAX_WORDS]
+    shape = [word if word in STOP_WORDS else "_s" if word.endswith("s") else "_" for word in words]
     shape = [word for before, word in pairwise(["", *shape]) if word != "_" or before != "_"]
-    tokens = [*said, f"content {min(sum(word not in STOP_WORDS for word in said), 5)}"]
-    for run in (["^", *said, "$"], ["^", *shape, "$"]):
+    tokens = [*words, f"content {min(sum(word not in STOP_WORDS for word in words), 5)}"]
+    for run in (["^", *words, "$"], ["^", *shape, "$"]):
         tokens += [" ".join(run[start : start + size]) for size in (2, 3) for start in range(len(run) - size + 1)]
     return tokens

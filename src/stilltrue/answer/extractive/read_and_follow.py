@@ -35,7 +35,7 @@ FIRST_FOLLOW_BUDGET, SECOND_FOLLOW_BUDGET = ReadingBudget(7, 1400), ReadingBudge
 LIST_READ_BUDGET = ReadingBudget(11, 2400)
 # Set low by hand, since they only skip passages that are almost surely irrelevant.
 MIN_PROBABILITY_TO_FOLLOW, MIN_SUCCESSOR_PROBABILITY, MIN_PROBABILITY_TO_REREAD = 0.02, 0.005, 0.1
-_LOOKED_AT = 30
+_MAX_SUCCESSORS = 30
 # Points, on the scale of a hit's score, for the words of the question that a passage of a long chunk lacks.
 _LOST_COVER, _FURTHER_PASSAGE, _ASSISTANT = 4.0, 1.5, 3.0
 _MAX_NAMING = 30
@@ -61,113 +61,113 @@ class ReaderQuery:
 
 
 def collect_candidates(
-    database: Database, reader: ExtractiveReader, inquiry: ReaderQuery, own_names: str
+    database: Database, reader: ExtractiveReader, query: ReaderQuery, own_names: str
 ) -> list[AnswerCandidate]:
     """Return every passage that was read, in time order."""
-    maker = CandidateBuilder(inquiry.found, own_names)
-    if not (candidates := read_hits(database, reader, maker, inquiry)):
+    builder = CandidateBuilder(query.found, own_names)
+    if not (candidates := read_hits(database, reader, builder, query)):
         return []
-    chances = load_scorer("answers_alone")(features.standalone_features(inquiry.text, inquiry.found, candidates))
+    chances = load_scorer("answers_alone")(features.standalone_features(query.text, query.found, candidates))
     for candidate, chance in zip(candidates, chances.tolist(), strict=True):
-        candidate.answers_alone = chance
+        candidate.p_alone = chance
 
-    best = max(candidate.answers_alone for candidate in candidates)
+    best = max(candidate.p_alone for candidate in candidates)
     if best >= MIN_PROBABILITY_TO_FOLLOW:
         # Of the candidates that answer about equally well, the earliest has the most passages after it.
-        anchor = min((one for one in candidates if one.answers_alone >= 0.6 * best), key=lambda one: one.time_order)
-        _follow(database, reader, maker, inquiry, candidates, anchor, FIRST_FOLLOW_BUDGET)
+        anchor = min((other for other in candidates if other.p_alone >= 0.6 * best), key=lambda other: other.time_order)
+        _follow(database, reader, builder, query, candidates, anchor, FIRST_FOLLOW_BUDGET)
         # A second change often resembles the first more than it does the plain statement.
-        changes = [one for one in candidates if _is_likely_change(one, anchor)]
+        changes = [other for other in candidates if _is_likely_change(other, anchor)]
         if changes:
-            newest = max(changes, key=lambda one: one.time_order)
-            _follow(database, reader, maker, inquiry, candidates, newest, SECOND_FOLLOW_BUDGET)
+            newest = max(changes, key=lambda other: other.time_order)
+            _follow(database, reader, builder, query, candidates, newest, SECOND_FOLLOW_BUDGET)
         with database.read() as tx:
-            change_features.add_features(tx, inquiry.found, candidates)
-    return sorted(candidates, key=lambda one: one.time_order)
+            change_features.add_features(tx, query.found, candidates)
+    return sorted(candidates, key=lambda other: other.time_order)
 
 
 def read_hits(
-    database: Database, reader: ExtractiveReader, maker: CandidateBuilder, inquiry: ReaderQuery
+    database: Database, reader: ExtractiveReader, builder: CandidateBuilder, query: ReaderQuery
 ) -> list[AnswerCandidate]:
     """Read the search's likeliest passages, each by itself."""
     with database.read() as tx:
-        candidates = _first_candidates(tx, maker, inquiry)
-    for candidate, reading in zip(candidates, reader.read(inquiry.text, [c.passage for c in candidates]), strict=True):
-        candidate.alone = reading
+        candidates = _first_candidates(tx, builder, query)
+    for candidate, reading in zip(candidates, reader.read(query.text, [c.passage for c in candidates]), strict=True):
+        candidate.own_reading = reading
     return candidates
 
 
-def _first_candidates(tx: Transaction, maker: CandidateBuilder, inquiry: ReaderQuery) -> list[AnswerCandidate]:
-    found, pinned = inquiry.found, {chunk.id: chunk for chunk in inquiry.pinned}
+def _first_candidates(tx: Transaction, builder: CandidateBuilder, query: ReaderQuery) -> list[AnswerCandidate]:
+    found, pinned = query.found, {chunk.id: chunk for chunk in query.pinned}
     scores, period = {hit.id: hit.score for hit in found.result.hits}, found.query.period
 
     def is_in_period(chunk: Chunk) -> bool:
         return bool(period and period.start <= chunk.time < period.end)
 
     # Search boosts everything in the named period, but the value at that time was often stated before it.
-    outside = [hit for hit in inquiry.hits if period and not is_in_period(hit)][:3]
-    given = list((pinned | {hit.id: hit for hit in (*inquiry.hits[:MAX_HITS_CONSIDERED], *outside)}).values())
+    outside = [hit for hit in query.hits if period and not is_in_period(hit)][:3]
+    selected = list((pinned | {hit.id: hit for hit in (*query.hits[:MAX_HITS_CONSIDERED], *outside)}).values())
     ranked = []
-    for chunk, of_chunk in zip(given, maker.build(tx, given), strict=True):
+    for chunk, of_chunk in zip(selected, builder.build(tx, selected), strict=True):
         score = scores.get(chunk.id, 0) + (100 if chunk.id in pinned else 0)
         score -= _ASSISTANT * _is_assistants_advice(found, chunk)
         score += fusion.IN_PERIOD_BONUS * (chunk in outside[:2])
         whole = found.query_coverage(chunk.text) if len(of_chunk) > 1 else 0
         for place, candidate in enumerate(of_chunk[:3]):
             candidate.score, candidate.is_pinned = scores.get(chunk.id), chunk.id in pinned
-            lost = _LOST_COVER * max(whole - candidate.cover, 0) + _FURTHER_PASSAGE * place
+            lost = _LOST_COVER * max(whole - candidate.coverage, 0) + _FURTHER_PASSAGE * place
             ranked.append((score - lost - 100 * (candidate.is_pinned and place > 1), candidate))
-    allowance = LIST_READ_BUDGET if classify_question(inquiry.text) == "list" else FIRST_READ_BUDGET
-    return _fit_to_budget(allowance, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
+    budget = LIST_READ_BUDGET if classify_question(query.text) == "list" else FIRST_READ_BUDGET
+    return _fit_to_budget(budget, (candidate for _, candidate in sorted(ranked, key=lambda entry: -entry[0])))
 
 
 def _follow(
     database: Database,
     reader: ExtractiveReader,
-    maker: CandidateBuilder,
-    inquiry: ReaderQuery,
+    builder: CandidateBuilder,
+    query: ReaderQuery,
     candidates: list[AnswerCandidate],
     anchor: AnswerCandidate,
-    allowance: ReadingBudget,
+    budget: ReadingBudget,
 ) -> None:
     """Add the anchor's likeliest successors to the candidates, each read as its sequel."""
-    by_chunk = {one.chunk.id: one for one in sorted(candidates, key=lambda one: one.answers_alone)}
+    by_chunk = {other.chunk.id: other for other in sorted(candidates, key=lambda other: other.p_alone)}
     with database.read() as tx:
-        already_read = {name for name, one in by_chunk.items() if one.sequel}
-        found = [s for s in _successors(tx, inquiry, anchor) if s.chunk.id not in already_read][: allowance.passages]
+        already_read = {name for name, other in by_chunk.items() if other.sequel}
+        found = [s for s in _successors(tx, query, anchor) if s.chunk.id not in already_read][: budget.passages]
         new = [successor.chunk for successor in found if successor.chunk.id not in by_chunk]
-        by_chunk |= {made[0].chunk.id: made[0] for made in maker.build(tx, new, anchor)}
-    scores = {hit.id: hit.score for hit in inquiry.found.result.hits}
+        by_chunk |= {built[0].chunk.id: built[0] for built in builder.build(tx, new, anchor)}
+    scores = {hit.id: hit.score for hit in query.found.result.hits}
     for successor in found:
-        by_chunk[successor.chunk.id].succession = successor.probability
+        by_chunk[successor.chunk.id].p_successor = successor.probability
         by_chunk[successor.chunk.id].score = scores.get(successor.chunk.id)
-    again = [one for one in candidates if _is_worth_rereading(one, anchor)]
+    again = [other for other in candidates if _is_worth_rereading(other, anchor)]
     waiting = dict.fromkeys([*again, *(by_chunk[successor.chunk.id] for successor in found)])
-    sequels = _fit_to_budget(allowance, (one for one in waiting if not one.sequel))
-    readings = reader.read(inquiry.text, [one.passage for one in sequels], anchor.passage)
+    sequels = _fit_to_budget(budget, (other for other in waiting if not other.sequel))
+    readings = reader.read(query.text, [other.passage for other in sequels], anchor.passage)
     for candidate, reading in zip(sequels, readings, strict=True):
         candidate.sequel, candidate.anchor = reading, anchor
         if candidate not in candidates:
             candidates.append(candidate)
 
 
-def _successors(
-    tx: Transaction, inquiry: ReaderQuery, anchor: AnswerCandidate
-) -> list[successor_chunks.SuccessorChunk]:
+def _successors(tx: Transaction, query: ReaderQuery, anchor: AnswerCandidate) -> list[successor_chunks.SuccessorChunk]:
     """Return the later chunks that may change the anchor's value and are worth reading, likeliest first."""
-    scene, cutoff = inquiry.found.scene, inquiry.cutoff_time
+    scene, cutoff = query.found.scene, query.cutoff_time
     assert scene
-    known = [hit.id.number for hit in inquiry.hits]
+    known = [hit.id.number for hit in query.hits]
     # A change often names the value that it replaces.
     if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
         naming = bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
         known += naming.chunks[-_MAX_NAMING:].tolist()
-    found = successor_chunks.find_successors(tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _LOOKED_AT)
+    found = successor_chunks.find_successors(
+        tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _MAX_SUCCESSORS
+    )
     return [
         successor
         for successor in known_changes.prepend_known_successors(tx, scene, anchor, found)
         if successor.probability >= MIN_SUCCESSOR_PROBABILITY and (cutoff is None or successor.chunk.time < cutoff)
-        if not _is_assistants_advice(inquiry.found, successor.chunk)
+        if not _is_assistants_advice(query.found, successor.chunk)
     ]
 
 
@@ -178,7 +178,7 @@ def _is_assistants_advice(found: DetailedSearchResult, chunk: Chunk) -> bool:
 
 
 def _is_worth_rereading(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bool:
-    return candidate.time_order > anchor.time_order and candidate.answers_alone >= MIN_PROBABILITY_TO_REREAD
+    return candidate.time_order > anchor.time_order and candidate.p_alone >= MIN_PROBABILITY_TO_REREAD
 
 
 def _is_likely_change(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bool:
@@ -186,11 +186,11 @@ def _is_likely_change(candidate: AnswerCandidate, anchor: AnswerCandidate) -> bo
     return is_read and candidate.is_asserted and not is_same_value(candidate.value, anchor.value)
 
 
-def _fit_to_budget(allowance: ReadingBudget, candidates: Iterable[AnswerCandidate]) -> list[AnswerCandidate]:
+def _fit_to_budget(budget: ReadingBudget, candidates: Iterable[AnswerCandidate]) -> list[AnswerCandidate]:
     chosen, size = list[AnswerCandidate](), 0
     for candidate in candidates:
         size += len(candidate.passage.context) + len(candidate.passage.text)
-        if len(chosen) == allowance.passages or (len(chosen) >= 2 and size > allowance.characters):
+        if len(chosen) == budget.passages or (len(chosen) >= 2 and size > budget.characters):
             break
         chosen.append(candidate)
     return chosen

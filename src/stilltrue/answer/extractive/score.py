@@ -47,82 +47,84 @@ _BEFORE_OR_AFTER = re.compile(r" (before|after) ([^\s?]+(?: [^\s?]+){0,2})[?\s]*
 def score_and_decide(
     context: Context,
     reader: ExtractiveReader,
-    inquiry: ReaderQuery,
+    query: ReaderQuery,
     kind: QuestionKind,
     second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None = None,
 ) -> AnswerDecision:
-    decision = _decide_adjacent_value(context, reader, inquiry)
-    decision = decision or _decide_by_question_kind(context, reader, inquiry, kind, second_opinion)
+    decision = _decide_adjacent_value(context, reader, query)
+    decision = decision or _decide_by_question_kind(context, reader, query, kind, second_opinion)
     if decision.certainty != "sure":
         return decision
-    doubt = certainty_checks.find_doubt(context.database, reader, decision, inquiry)
+    doubt = certainty_checks.find_doubt(context.database, reader, decision, query)
     return decision.as_unsure(doubt) if doubt else decision
 
 
 def _decide_by_question_kind(
     context: Context,
     reader: ExtractiveReader,
-    inquiry: ReaderQuery,
+    query: ReaderQuery,
     kind: QuestionKind,
     second_opinion: Callable[[str, AnswerDecision], AnswerDecision] | None,
 ) -> AnswerDecision:
-    candidates, is_list = _score_candidates(context, reader, inquiry, kind)
+    candidates, is_list = _score_candidates(context, reader, query, kind)
     if not candidates:
         return AnswerDecision("unknown", unanswerable=1)
     decision = decide.current_value(
-        candidates, lambda ranked: features.confidence_features(inquiry.text, inquiry.found, candidates, ranked)
+        candidates, lambda ranked: features.confidence_features(query.text, query.found, candidates, ranked)
     )
-    is_of_history = kind in ("previous", "first") and not inquiry.cutoff_time
-    is_of_history &= len(decide.value_history(candidates)) > 1 or is_clearly_about_past(inquiry.text)
+    is_of_history = kind in ("previous", "first") and not query.cutoff_time
+    is_of_history &= len(decide.value_history(candidates)) > 1 or is_clearly_about_past(query.text)
     if decision.ranked[0][1].speaker:
         decision = decide.apply_thresholds(candidates, decision.ranked, decision.ranked[0][0], 0)
     else:
-        if second_opinion and not (is_of_history or is_list or inquiry.cutoff_time or kind == "history"):
-            decision = second_opinion(inquiry.text, replace(decision, candidates=candidates))
-        decision = _with_possible_misses(decision, inquiry.found, candidates)
+        if second_opinion and not (is_of_history or is_list or query.cutoff_time or kind == "history"):
+            decision = second_opinion(query.text, replace(decision, candidates=candidates))
+        decision = _with_possible_misses(decision, query.found, candidates)
     if kind == "history" and not is_list:
         decision = decide.all_values(candidates, decision)
     elif is_of_history:
         decision = decide.past_value(candidates, decision, "first" if kind == "first" else "previous")
     elif is_list:
         # An item need not resemble the one before it, so what the passage says alone counts in full.
-        for candidate in (one for one in candidates if one.states):
-            candidate.states = max(candidate.states, candidate.answers_alone)
-        decision = decide.list_items(candidates, decision, is_all_read=_is_all_read(inquiry.found, candidates))
+        for candidate in (other for other in candidates if other.p_asserted):
+            candidate.p_asserted = max(candidate.p_asserted, candidate.p_alone)
+        decision = decide.list_items(candidates, decision, is_all_read=_is_all_read(query.found, candidates))
     elif decision.certainty == "sure":
-        decision = certainty_checks.check_dates(decision, inquiry, context.calendar())
+        decision = certainty_checks.check_dates(decision, query, context.calendar())
     return replace(decision, candidates=candidates, is_count=kind == "count" and is_list)
 
 
 def _score_candidates(
-    context: Context, reader: ExtractiveReader, inquiry: ReaderQuery, kind: QuestionKind
+    context: Context, reader: ExtractiveReader, query: ReaderQuery, kind: QuestionKind
 ) -> tuple[list[AnswerCandidate], bool]:
     """Return the candidates with their probabilities set, and whether their values are the items of a list."""
     own_names = context.settings.get("user.name")
-    candidates = read_and_follow.collect_candidates(context.database, reader, inquiry, own_names)
+    candidates = read_and_follow.collect_candidates(context.database, reader, query, own_names)
     if not candidates:
         return [], False
-    chances = load_scorer("states")(features.assertion_features(inquiry.text, inquiry.found, candidates))
+    chances = load_scorer("states")(features.assertion_features(query.text, query.found, candidates))
     for candidate, chance in zip(candidates, chances.tolist(), strict=True):
-        candidate.states = chance
-        if attribution.is_author_the_answer(inquiry.text, candidate):
+        candidate.p_asserted = chance
+        if attribution.is_author_the_answer(query.text, candidate):
             candidate.speaker = "You" if candidate.is_users else candidate.chunk.author
-            candidate.states = max(chance, _SAYS_I_DID)
+            candidate.p_asserted = max(chance, _SAYS_I_DID)
     calendar, is_list = context.calendar(), _asks_for_a_list(kind, candidates)
     for candidate in _showable_candidates(candidates):
         # Read as a sequel, "from May it will be" passes for a plan. A day on which it starts makes it an announcement.
         if effective_dates.effective_date(candidate, calendar) > candidate.chunk.time:
-            candidate.states = max(candidate.states, candidate.answers_alone)
-    _rule_out(_retired_or_todo_candidates(context, inquiry.text, candidates, is_list), candidates)
-    _discount_other_peoples(inquiry, candidates)
+            candidate.p_asserted = max(candidate.p_asserted, candidate.p_alone)
+    _rule_out(_retired_or_todo_candidates(context, query.text, candidates, is_list), candidates)
+    _discount_other_peoples(query, candidates)
     with context.database.read() as tx:
         known_changes.adjust_scores(tx, candidates)
     # Of a calendar's events that are still to come, the next one is meant, and not the last.
-    coming = [one for one in candidates if one.chunk.time > calendar.present and one.states >= PLAUSIBLE_THRESHOLD]
+    coming = [
+        other for other in candidates if other.chunk.time > calendar.present and other.p_asserted >= PLAUSIBLE_THRESHOLD
+    ]
     _rule_out(coming[1:], candidates)
-    if until := inquiry.cutoff_time:
+    if until := query.cutoff_time:
         showable = _showable_candidates(candidates)
-        _rule_out([one for one in showable if effective_dates.effective_date(one, calendar) >= until], candidates)
+        _rule_out([other for other in showable if effective_dates.effective_date(other, calendar) >= until], candidates)
     return candidates, is_list
 
 
@@ -141,31 +143,34 @@ def _with_possible_misses(
 
 def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[AnswerCandidate]) -> bool:
     """Decide from both the question's form and the reader, since "what are the opening hours?" has only one value."""
-    total = sum(one.states for one in candidates) or 1
-    items = sum(one.states * (one.best_span.roles["item"] + one.best_span.roles["ended"] / 2) for one in candidates)
+    total = sum(candidate.p_asserted for candidate in candidates) or 1
+    items = sum(
+        candidate.p_asserted * (candidate.best_span.roles["item"] + candidate.best_span.roles["ended"] / 2)
+        for candidate in candidates
+    )
     return items / total > (0.25 if kind in ("list", "count", "history") else 0.6)
 
 
 def _is_all_read(found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> bool:
-    texts = {one.chunk.id: one.chunk.text for one in candidates}.values()
+    texts = {candidate.chunk.id: candidate.chunk.text for candidate in candidates}.values()
     return len(texts) >= found.searched and len(candidates) >= sum(len(window_spans(text)) for text in texts)
 
 
-def _decide_adjacent_value(context: Context, reader: ExtractiveReader, inquiry: ReaderQuery) -> AnswerDecision | None:
+def _decide_adjacent_value(context: Context, reader: ExtractiveReader, query: ReaderQuery) -> AnswerDecision | None:
     """Answer "where did I live before Leeds?" from "where did I live?", if Leeds is one of that question's values."""
-    match = _BEFORE_OR_AFTER.search(inquiry.text)
-    if not match or inquiry.period or not (said := value_words(match[2])):
+    match = _BEFORE_OR_AFTER.search(query.text)
+    if not match or query.period or not (words := value_words(match[2])):
         return None
-    if not any(said <= value_words(hit.text) for hit in inquiry.hits[: read_and_follow.MAX_HITS_CONSIDERED]):
+    if not any(words <= value_words(hit.text) for hit in query.hits[: read_and_follow.MAX_HITS_CONSIDERED]):
         return None
-    text = f"{inquiry.text[: match.start()]}?"
-    found = context.searcher.search(text, read_and_follow.MAX_HITS_CONSIDERED, inquiry.filters, spread=False)
+    text = f"{query.text[: match.start()]}?"
+    found = context.searcher.search(text, read_and_follow.MAX_HITS_CONSIDERED, query.filters, spread=False)
     # The first search's hits have been cleared of what may not answer.
-    cleared = {hit.id for hit in inquiry.hits}
+    cleared = {hit.id for hit in query.hits}
     hits = [hit for hit in found.result.hits if hit.id in cleared or not hit.outdated]
     candidates = _score_candidates(context, reader, ReaderQuery(text, found, hits), "value")[0] if found.scene else []
     values = decide.value_history(candidates)
-    named = next((one for one in values if is_same_value(one.value, match[2])), None)
+    named = next((candidate for candidate in values if is_same_value(candidate.value, match[2])), None)
     if named is None or len(values) < 2:
         return None
     side: Literal["before", "after"] = "before" if match[1].lower() == "before" else "after"
@@ -179,26 +184,30 @@ def _frequent_author_candidates(
 
     Such a person has probably mentioned the subject more often than was read, so "nothing answers" would overstate it.
     """
-    theirs = [one for one in candidates if one.chunk.author in found.named_people and one.score is not None]
+    theirs = [
+        candidate
+        for candidate in candidates
+        if candidate.chunk.author in found.named_people and candidate.score is not None
+    ]
     if not (theirs and found.scene and found.searched >= _MIN_TO_HAVE_MISSED):
         return []
     if not is_frequent_author(found.scene, np.array([theirs[0].chunk.id.number]))[0]:
         return []
-    if not any(one.cover >= _ON_THE_SUBJECT or one.cosine >= _ON_THE_SUBJECT for one in theirs):
+    if not any(candidate.coverage >= _ON_THE_SUBJECT or candidate.cosine >= _ON_THE_SUBJECT for candidate in theirs):
         return []
-    return sorted(theirs, key=lambda one: -(one.score or 0) - one.best_reading.evidence / 3)
+    return sorted(theirs, key=lambda candidate: -(candidate.score or 0) - candidate.best_reading.evidence / 3)
 
 
 def _best_hit_if_missed(found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
     """Return the search's best hit if there is reason to think that the reader missed its answer."""
     named = found.named_people
-    best = max(candidates, key=lambda one: -math.inf if one.score is None else one.score)
+    best = max(candidates, key=lambda candidate: -math.inf if candidate.score is None else candidate.score)
     is_theirs = best.chunk.author in named and best.best_reading.evidence > _NOT_RULED_OUT
-    return [best] if best.cosine >= _NEAR_IN_MEANING and (is_theirs or not (best.cover or named)) else []
+    return [best] if best.cosine >= _NEAR_IN_MEANING and (is_theirs or not (best.coverage or named)) else []
 
 
 def _showable_candidates(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    return [one for one in candidates if one.states >= decide.MIN_PROBABILITY_TO_SHOW]
+    return [candidate for candidate in candidates if candidate.p_asserted >= decide.MIN_PROBABILITY_TO_SHOW]
 
 
 def _retired_or_todo_candidates(
@@ -215,19 +224,19 @@ def _retired_or_todo_candidates(
     return marked
 
 
-def _discount_other_peoples(inquiry: ReaderQuery, candidates: Sequence[AnswerCandidate]) -> None:
-    owners = {one: attribution.value_owner(inquiry.text, one) for one in _showable_candidates(candidates)}
-    theirs = [one for one, owner in owners.items() if owner == "theirs"]
+def _discount_other_peoples(query: ReaderQuery, candidates: Sequence[AnswerCandidate]) -> None:
+    owners = {other: attribution.value_owner(query.text, other) for other in _showable_candidates(candidates)}
+    theirs = [other for other, owner in owners.items() if owner == "theirs"]
     _rule_out(theirs, candidates)
-    has_others = any(one.states >= PLAUSIBLE_THRESHOLD and not owner for one, owner in owners.items())
+    has_others = any(other.p_asserted >= PLAUSIBLE_THRESHOLD and not owner for other, owner in owners.items())
     # Until some author is known to be the user, any of them may be.
-    if has_others or inquiry.found.query.user:
+    if has_others or query.found.query.user:
         for candidate in filter(owners.get, owners):
-            candidate.states = min(candidate.states, 0 if candidate in theirs else _PERHAPS_THEIRS)
+            candidate.p_asserted = min(candidate.p_asserted, 0 if candidate in theirs else _PERHAPS_THEIRS)
 
 
-def _rule_out(these: Sequence[AnswerCandidate], candidates: Sequence[AnswerCandidate]) -> None:
-    """Stop `these` candidates from replacing a value. They can still answer if no other candidate does."""
-    if any(one.states >= PLAUSIBLE_THRESHOLD for one in candidates if one not in these):
-        for candidate in these:
-            candidate.states = 0
+def _rule_out(excluded: Sequence[AnswerCandidate], candidates: Sequence[AnswerCandidate]) -> None:
+    """Stop `excluded` candidates from replacing a value. They can still answer if no other candidate does."""
+    if any(other.p_asserted >= PLAUSIBLE_THRESHOLD for other in candidates if other not in excluded):
+        for candidate in excluded:
+            candidate.p_asserted = 0

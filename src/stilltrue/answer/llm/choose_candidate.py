@@ -22,7 +22,7 @@ CLEARLY_RIGHT_THRESHOLD, CLEARLY_UNANSWERABLE_THRESHOLD = 0.85, 0.9
 # The factors by which the choice multiplies the odds of a value, and of there being no answer. Estimated from
 # SmolLM3-3B's choices on the calibration data, where it seldom said "none" wrongly.
 CHOSEN_VALUE_ODDS_FACTOR, NO_ANSWER_ODDS_FACTOR = 3.0, 10.0
-_MIN_STATES = 0.01
+_MIN_PROBABILITY = 0.01
 _REPLY_TOKENS = 40
 
 
@@ -31,11 +31,11 @@ def choose(budget: CallBudget, question: str, decision: AnswerDecision) -> Answe
         return decision
     offered = top_candidates(decision)
     reply = prompts.parse_json_object(budget.call("answer", build_prompt(question, offered)).message.text) or {}
-    number, said = prompts.get_text_field(reply, "note"), prompts.get_text_field(reply, "answer")
+    number, value = prompts.get_text_field(reply, "note"), prompts.get_text_field(reply, "answer")
     if number not in map(str, range(len(offered) + 1)):
         return decision
     # The model copies words more reliably than it counts notes. Words that match no candidate are ignored.
-    named = [one for one in offered if is_same_value(one.value, said)]
+    named = [candidate for candidate in offered if is_same_value(candidate.value, value)]
     if not (named or number == "0"):
         return decision
     result = update_decision(decision, named[-1] if named else None)
@@ -49,16 +49,19 @@ def choose(budget: CallBudget, question: str, decision: AnswerDecision) -> Answe
 def top_candidates(decision: AnswerDecision) -> list[AnswerCandidate]:
     """Return the likeliest candidates in time order."""
     best = decision.ranked[0][1]
-    others = sorted((one for one in decision.candidates if one is not best), key=lambda one: -one.states)
-    chosen = [best, *(one for one in others if one.states >= _MIN_STATES)][:MAX_CANDIDATES]
-    return sorted(chosen, key=lambda one: one.time_order)
+    others = sorted(
+        (candidate for candidate in decision.candidates if candidate is not best),
+        key=lambda candidate: -candidate.p_asserted,
+    )
+    chosen = [best, *(candidate for candidate in others if candidate.p_asserted >= _MIN_PROBABILITY)][:MAX_CANDIDATES]
+    return sorted(chosen, key=lambda candidate: candidate.time_order)
 
 
 def build_prompt(question: str, offered: list[AnswerCandidate]) -> Prompt:
     system, *examples = prompts.load_instructions(__package__, "prompts/choose").split("\n---\n")
     notes = [
-        f"{number}. {format_day(one.chunk.time)}, {json.dumps(' '.join(one.passage[:2]), ensure_ascii=False)}"
-        for number, one in enumerate(offered, 1)
+        f"{number}. {format_day(note.chunk.time)}, {json.dumps(' '.join(note.passage[:2]), ensure_ascii=False)}"
+        for number, note in enumerate(offered, 1)
     ]
     messages = [PromptMessage("assistant" if place % 2 else "user", text) for place, text in enumerate(examples)]
     messages.append(PromptMessage("user", prompts.format_sections({"Notes": notes, "Question": question})))
@@ -74,14 +77,17 @@ def update_decision(decision: AnswerDecision, chosen: AnswerCandidate | None) ->
     # What is left is shared among the other values, with a part kept for one that was not found.
     shares = sum(weight for weight, _ in others) + decision.right / 4
     rest = max(1 - decision.right - decision.unanswerable, 0) / (shares or 1)
-    odds = [(decision.right, best), *((weight * rest, one) for weight, one in others)]
+    odds = [(decision.right, best), *((weight * rest, candidate) for weight, candidate in others)]
     unexplained = max(1 - decision.unanswerable - sum(chance for chance, _ in odds), 0)
     odds = [
-        (chance * (CHOSEN_VALUE_ODDS_FACTOR if chosen and is_same_value(one.value, chosen.value) else 1), one)
-        for chance, one in odds
+        (
+            chance * (CHOSEN_VALUE_ODDS_FACTOR if chosen and is_same_value(candidate.value, chosen.value) else 1),
+            candidate,
+        )
+        for chance, candidate in odds
     ]
     none = decision.unanswerable * (1 if chosen else NO_ANSWER_ODDS_FACTOR)
     total = none + unexplained + sum(chance for chance, _ in odds)
-    ranked = sorted(((chance / total, one) for chance, one in odds), key=lambda entry: -entry[0])
+    ranked = sorted(((chance / total, candidate) for chance, candidate in odds), key=lambda entry: -entry[0])
     concluded = decide.apply_thresholds(decision.candidates, ranked, ranked[0][0], none / total)
     return replace(concluded, candidates=decision.candidates)

@@ -33,7 +33,7 @@ _MAX_TOKENS = 700
 
 
 class PromptEvidence(NamedTuple):
-    pieces: dict[Id, EvidenceItem]
+    items: dict[Id, EvidenceItem]
     shown: list[str]
     left_out: int
     tokens: int
@@ -45,102 +45,104 @@ class EvidenceSet:
     def __init__(self, context: Context, masker: SecretMasker | None) -> None:
         """`masker` is given if the model may not see secrets."""
         self.calendar, self._masker = context.calendar(), masker
-        self._around = partial(load_secret_context, context.database)
-        self._pieces: dict[Id, EvidenceItem] = {}
-        self._points: dict[Id, float] = {}
-        self._named: Counter[str] = Counter()
+        self._chunk_context = partial(load_secret_context, context.database)
+        self._items: dict[Id, EvidenceItem] = {}
+        self._scores: dict[Id, float] = {}
+        self._id_counts: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def add(self, found: Iterable[EvidenceItem], worth: float = SEARCH_HIT_WEIGHT) -> list[EvidenceItem]:
-        unique = list({piece.id: piece for piece in found}.values())
+    def add(self, found: Iterable[EvidenceItem], weight: float = SEARCH_HIT_WEIGHT) -> list[EvidenceItem]:
+        unique = list({item.id: item for item in found}.values())
         if self._masker:  # One item may repeat another's secret without the words that identify it.
-            self._masker.collect_from_result(unique, self._around)
+            self._masker.collect_from_result(unique, self._chunk_context)
         with self._lock:
-            for rank, piece in enumerate(unique):
-                self._pieces.setdefault(piece.id, piece)
-                self._points[piece.id] = self._points.get(piece.id, 0) + worth * _RANK_OFFSET / (_RANK_OFFSET + rank)
+            for rank, item in enumerate(unique):
+                self._items.setdefault(item.id, item)
+                self._scores[item.id] = self._scores.get(item.id, 0) + weight * _RANK_OFFSET / (_RANK_OFFSET + rank)
         return unique
 
     def get_by_ids(self, ids: Iterable[Id]) -> list[EvidenceItem]:
-        return [self._pieces[name] for name in ids if name in self._pieces]
+        return [self._items[name] for name in ids if name in self._items]
 
     def new_id(self, kind: str) -> Id:
         with self._lock:
-            self._named[kind] += 1
-            return Id(kind, self._named[kind])
+            self._id_counts[kind] += 1
+            return Id(kind, self._id_counts[kind])
 
     def ranked_items(self) -> list[EvidenceItem]:
         """Return the items best first, keeping only the best of passages with the same words, author and day."""
         with self._lock:
-            order = sorted(self._pieces.values(), key=lambda piece: -self._points[piece.id])
+            order = sorted(self._items.values(), key=lambda item: -self._scores[item.id])
         unique: dict[object, EvidenceItem] = {}
-        for piece in order:
-            source, is_passage = piece.source, piece.id.kind in ("chunk", "web")
-            key = (*split_words(source.text), source.author, source.time.date()) if is_passage else piece.id
-            unique.setdefault(key, piece)
+        for item in order:
+            source, is_passage = item.source, item.id.kind in ("chunk", "web")
+            key = (*split_words(source.text), source.author, source.time.date()) if is_passage else item.id
+            unique.setdefault(key, item)
         return list(unique.values())
 
     def fit_to_budget(self, tokens: int, most: int) -> PromptEvidence:
         """Select items within the limits, each with all its companions or not at all. The best is always included."""
         ranked, kept, shown, used = self.ranked_items(), dict[Id, EvidenceItem](), list[str](), 0
-        for piece in ranked[:most]:
-            if piece.id in kept or (kept and estimate_tokens(piece.source.text[:1000]) > tokens - used):
+        for item in ranked[:most]:
+            if item.id in kept or (kept and estimate_tokens(item.source.text[:1000]) > tokens - used):
                 continue
-            beside = self.get_by_ids(name for name in piece.beside if name not in kept)
-            written = [self.format_full(one) for one in (piece, *beside)]
+            companions = self.get_by_ids(name for name in item.companions if name not in kept)
+            written = [self.format_full(member) for member in (item, *companions)]
             size = estimate_tokens(" ".join(written))
             if used + size <= tokens or not kept:
-                kept |= {one.id: one for one in (piece, *beside)}
+                kept |= {member.id: member for member in (item, *companions)}
                 shown, used = shown + written, used + size
         return PromptEvidence(kept, shown, len(ranked) - len(kept), used)
 
-    def format_full(self, piece: EvidenceItem) -> str:
-        return _format_full(self._masked(piece), self.calendar)
+    def format_full(self, item: EvidenceItem) -> str:
+        return _format_full(self._masked(item), self.calendar)
 
-    def format_preview(self, piece: EvidenceItem, query: str) -> str:
-        return _format_preview(self._masked(piece), query)
+    def format_preview(self, item: EvidenceItem, query: str) -> str:
+        return _format_preview(self._masked(item), query)
 
     def mask_query(self, query: str) -> str:
         """Mask a web query. A local model has seen the secrets in the evidence, and may have put one in the query."""
         masker = SecretMasker()
-        masker.collect_from_result(self.ranked_items(), self._around)
+        masker.collect_from_result(self.ranked_items(), self._chunk_context)
         return masker.mask(query)
 
-    def _masked(self, piece: EvidenceItem) -> EvidenceItem:
+    def _masked(self, item: EvidenceItem) -> EvidenceItem:
         """Mask an item. This must precede truncation, since half a key is no longer recognised."""
         if not self._masker:
-            return piece
-        self._masker.collect_from_result(piece, self._around)
-        return replace(piece, source=self._masker.mask_result(piece.source))
+            return item
+        self._masker.collect_from_result(item, self._chunk_context)
+        return replace(item, source=self._masker.mask_result(item.source))
 
 
-def _format_full(piece: EvidenceItem, calendar: UserCalendar) -> str:
-    source = piece.source
-    spoken = [] if piece.id.kind == "query" else find_mentioned_periods(source.text, source.time, calendar)
-    dates = dict.fromkeys(f"{_quoted(one.period.phrase)} is {format_period(one.period)}" for one in spoken[:8])
-    line = _format_item(piece, truncate_to_tokens(source.text, _MAX_TOKENS))
+def _format_full(item: EvidenceItem, calendar: UserCalendar) -> str:
+    source = item.source
+    mentions = [] if item.id.kind == "query" else find_mentioned_periods(source.text, source.time, calendar)
+    dates = dict.fromkeys(
+        f"{_quoted(mention.period.phrase)} is {format_period(mention.period)}" for mention in mentions[:8]
+    )
+    line = _format_item(item, truncate_to_tokens(source.text, _MAX_TOKENS))
     return f"{line} ({'; '.join(dates)})" if dates else line
 
 
-def _format_preview(piece: EvidenceItem, query: str) -> str:
-    text = piece.source.text
-    if len(text) > PREVIEW_CHARACTERS and piece.id.kind != "query":
+def _format_preview(item: EvidenceItem, query: str) -> str:
+    text = item.source.text
+    if len(text) > PREVIEW_CHARACTERS and item.id.kind != "query":
         start = max(next((at for at, _ in highlight_spans(query, text)), 0) - PREVIEW_CHARACTERS // 4, 0)
         end = start + PREVIEW_CHARACTERS
         text = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
-    return _format_item(piece, text)
+    return _format_item(item, text)
 
 
-def _format_item(piece: EvidenceItem, text: str) -> str:
+def _format_item(item: EvidenceItem, text: str) -> str:
     """Format an item as one line of prose with stored text quoted. A small model that reads JSON answers in JSON."""
-    source, when = piece.source, piece.source.time
-    parts = [f"{when:%a} {format_day(when)}" + (f" {when:%H:%M}" if when.time() != time() and not piece.fact else "")]
-    if piece.fact and piece.fact.valid_from.date() != when.date():
-        parts.append(f"true since {format_day(piece.fact.valid_from)}")
+    source, when = item.source, item.source.time
+    parts = [f"{when:%a} {format_day(when)}" + (f" {when:%H:%M}" if when.time() != time() and not item.fact else "")]
+    if item.fact and item.fact.valid_from.date() != when.date():
+        parts.append(f"true since {format_day(item.fact.valid_from)}")
     url = source.url if (source.url or "").startswith("http") else None  # A local file's path is never sent.
     named = {"from": source.author, "in": source.app, "titled": source.title, "at": url, "warning:": source.standing}
     parts += [f"{label} {name if name.isalnum() else _quoted(name[:300])}" for label, name in named.items() if name]
-    return f"[[{piece.id}]] {', '.join(parts)}: {_quoted(text)}"
+    return f"[[{item.id}]] {', '.join(parts)}: {_quoted(text)}"
 
 
 def _quoted(text: str) -> str:

@@ -108,48 +108,54 @@ class MemoryTools:
         with fact_read_transaction(self.context) as fact_reader:
             return evidence.load_by_ids(fact_reader, names, self._own_names)
 
-    def _search(self, given: SearchToolArguments) -> ToolResult:
+    def _search(self, arguments: SearchToolArguments) -> ToolResult:
         # The user's own filters stand, whatever the model asks for.
-        filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
+        filters = replace(
+            self.filters, app=self.filters.app or arguments.app, author=self.filters.author or arguments.author
+        )
         filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
-        if given.period:
-            period, events = event_answers.resolve_period(self.context, given.period, filters)
+        if arguments.period:
+            period, events = event_answers.resolve_period(self.context, arguments.period, filters)
             filters = retrieval.narrow_to_period(filters, period, self.evidence.calendar)
-            self.evidence.add(self.evidence_from_chunks([event.occasion.source for event in events], given.query))
+            self.evidence.add(self.evidence_from_chunks([event.occurrence.source for event in events], arguments.query))
             notes.append(f"The period is {format_period(period)}.")
-        result = self.context.searcher.search(given.query, MAX_HITS, filters, mode=given.mode, follow=True).result
+        result = self.context.searcher.search(
+            arguments.query, MAX_HITS, filters, mode=arguments.mode, follow=True
+        ).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
-        return self._add_and_preview(self.evidence_from_chunks(list(result.hits), given.query), given.query, notes)
+        return self._add_and_preview(
+            self.evidence_from_chunks(list(result.hits), arguments.query), arguments.query, notes
+        )
 
-    def _facts(self, given: FactsToolArguments) -> ToolResult:
-        found = FactService(self.context).list_facts(given.query, None, None, given.history, None, 5 * MAX_HITS)
+    def _facts(self, arguments: FactsToolArguments) -> ToolResult:
+        found = FactService(self.context).list_facts(arguments.query, None, None, arguments.history, None, 5 * MAX_HITS)
         with fact_read_transaction(self.context) as fact_reader:
             _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
-            passing = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
-            return self._add_and_preview(evidence.from_facts(fact_reader, passing[:MAX_HITS]), given.query, [])
+            permitted = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
+            return self._add_and_preview(evidence.from_facts(fact_reader, permitted[:MAX_HITS]), arguments.query, [])
 
-    def _read_more(self, given: ReadMoreArguments) -> ToolResult:
-        if (named := find_id(given.id, "chunk")) and named.kind != "chunk":
+    def _read_more(self, arguments: ReadMoreArguments) -> ToolResult:
+        if (named := find_id(arguments.id, "chunk")) and named.kind != "chunk":
             raise UsageError("Only a chunk has more to read.")
-        number = parse_id(given.id, "chunk").number
+        number = parse_id(arguments.id, "chunk").number
         with fact_read_transaction(self.context) as fact_reader:
             shown = chunks.fetch_with_neighbours(fact_reader.tx, number, _NEIGHBOURS)
             _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
-            around = [one for one in (*shown.before, shown, *shown.after) if allowed[one.id.number]]
+            around = [chunk for chunk in (*shown.before, shown, *shown.after) if allowed[chunk.id.number]]
             found = evidence.from_chunks(fact_reader, around, self._own_names, with_history=True)
-        self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
-        lines = [self.evidence.format_full(piece) for piece in found]
-        return ToolResult("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
+        self.evidence.add(sorted(found, key=lambda item: item.id != shown.id))
+        lines = [self.evidence.format_full(item) for item in found]
+        return ToolResult("\n".join(lines) or "It cannot be read.", [item.id for item in found])
 
-    def _sql(self, given: SqlArguments) -> ToolResult:
+    def _sql(self, arguments: SqlArguments) -> ToolResult:
         with fact_read_transaction(self.context) as fact_reader:
             allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)[1].tobytes()
             fresh, scope = stale_cutoffs_by_kind(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
         seconds = self._seconds_left()
-        result = llm_sql.run(self.context.database, given.query, allowed, fresh, seconds, self._budget.masker)
+        result = llm_sql.run(self.context.database, arguments.query, allowed, fresh, seconds, self._budget.masker)
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
         rows += [f"(Only the first {format_count(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
-        name, query = self.evidence.new_id("query"), _cell(given.query, llm_sql.MAX_QUERY_CHARACTERS)
+        name, query = self.evidence.new_id("query"), _cell(arguments.query, llm_sql.MAX_QUERY_CHARACTERS)
         text = "\n".join(rows) if result.rows else f"{rows[0]}\n(No rows.)"
         source = evidence.external_source(name, text, self.evidence.calendar.present, query, None, scope)
         self.evidence.add([EvidenceItem(source)], PINNED_WEIGHT)
@@ -157,16 +163,16 @@ class MemoryTools:
         self.evidence.add(self.load_evidence(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
         return ToolResult(self.evidence.format_preview(EvidenceItem(source), ""), [name])
 
-    def _web(self, given: WebSearchArguments) -> ToolResult:
+    def _web(self, arguments: WebSearchArguments) -> ToolResult:
         assert self._network
-        query = self.evidence.mask_query(given.query)
+        query = self.evidence.mask_query(arguments.query)
         found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
-        return self._add_and_preview(found, given.query, [])
+        return self._add_and_preview(found, arguments.query, [])
 
     def _add_and_preview(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
         found = self.evidence.add(found)
-        lines = [self.evidence.format_preview(piece, query) for piece in found]
-        return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
+        lines = [self.evidence.format_preview(item, query) for item in found]
+        return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [item.id for item in found])
 
 
 def _cell(value: object, longest: int = _LONGEST_CELL) -> str:

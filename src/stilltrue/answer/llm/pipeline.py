@@ -38,8 +38,8 @@ from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER
 
 SIMPLE_QUESTION_MODEL_CALLS = 3
 MAX_TOOL_ROUNDS = 3
-_FAILED = "This is an answer by quotation, since the model failed. "
-_SECRET = "This is an answer by quotation, since it has a secret, and those are not sent to a hosted model."
+_MODEL_FAILED_NOTE = "This is an answer by quotation, since the model failed. "
+_SECRET_NOTE = "This is an answer by quotation, since it has a secret, and those are not sent to a hosted model."
 
 
 class AnswerPipeline:
@@ -58,93 +58,97 @@ class AnswerPipeline:
         self._evidence = EvidenceSet(context, budget.masker)
         self._own_names, self._noted = context.settings.get("user.name"), noted
 
-    def answer(self, message: str, asked: ContextualQuestion, last: ChatMessageRow | None) -> AnswerDraft:
-        """Answer a message. `asked` is the message as completed by code, and is used unless the router rewrites it."""
-        chosen = self._chosen(asked) if self._budget.model.is_local and not self._network else None
-        if chosen and router.can_skip_generation(asked.text, chosen):
-            self._trace(RouteEvent("search", asked.full_text, None, False))
+    def answer(self, message: str, contextual: ContextualQuestion, last: ChatMessageRow | None) -> AnswerDraft:
+        """Answer a message. `contextual` is the message as completed by code, which the router may rewrite."""
+        chosen = self._answer_by_choice(contextual) if self._budget.model.is_local and not self._network else None
+        if chosen and router.can_skip_generation(contextual.text, chosen):
+            self._trace(RouteEvent("search", contextual.full_text, None, False))
             self._trace(EvidenceRankedEvent([name for name, _ in chosen.found], 0, 0))
             return chosen
-        routing, first, failures = self._route_and_search(message, asked, chosen)
+        routing, baseline, failures = self._route_and_search(message, contextual, chosen)
         question = routing.question
-        if self._budget.masker and not self._network and masking.is_about_a_secret(self._context, question, first):
+        if self._budget.masker and not self._network and masking.is_about_a_secret(self._context, question, baseline):
             self._trace(RouteEvent("search", question, routing.intent, False))
-            return first.with_note(_SECRET) if self._context.is_owner else first
-        route = "search" if self._network else router.final_route(routing, first)
-        routing = replace(routing, is_complex=router.needs_a_plan(routing, first))
+            return baseline.with_note(_SECRET_NOTE) if self._context.is_owner else baseline
+        route = "search" if self._network else router.final_route(routing, baseline)
+        routing = replace(routing, is_complex=router.needs_a_plan(routing, baseline))
         self._trace(RouteEvent(route, question, routing.intent, routing.is_complex))
         if route == "clarify":
             self._trace(AnswerTextEvent(join_paragraphs(self._noted, routing.clarification), False))
             return AnswerDraft(routing.clarification, turn=TurnStats("clarify"), model=self._budget.model.label())
         if route != "chat":
-            first = self._collect_evidence(
-                routing, first, asked.filters, last if question != message else None, failures
+            baseline = self._collect_evidence(
+                routing, baseline, contextual.filters, last if question != message else None, failures
             )
-        draft = self._write(question, route, first, is_complex=routing.is_complex)
+        draft = self._write(question, route, baseline, is_complex=routing.is_complex)
         if failures and draft.model:
             return draft.with_note(f"The search was cut short, so this is from what had been found. {failures[0]}")
-        return draft.with_note(f"{_FAILED}{failures[0]}") if failures and draft is first else draft
+        return draft.with_note(f"{_MODEL_FAILED_NOTE}{failures[0]}") if failures and draft is baseline else draft
 
     def _route_and_search(
-        self, message: str, asked: ContextualQuestion, chosen: AnswerDraft | None
+        self, message: str, question: ContextualQuestion, chosen: AnswerDraft | None
     ) -> tuple[RoutingDecision, AnswerDraft, list[ModelError]]:
         """Return the routing, the answer by quotation to the routed question, and the router's error, if any."""
         failures = []
         with ThreadPoolExecutor(1) as pool:
             # The router leaves most questions unchanged, so the search need not wait for it.
-            searching = pool.submit(lambda: chosen or event_answers.answer(self._context, asked))
+            searching = pool.submit(lambda: chosen or event_answers.answer(self._context, question))
             try:
                 routing = router.route_message(message, self._chat_history, self._budget)
             except ModelError as error:
                 routing, failures = RoutingDecision(message), [error]
-        routing = replace(routing, question=asked.text) if routing.question == message else routing
-        text, first = routing.question, searching.result()
-        has_other_intent = first.turn.intent and routing.intent not in (None, FALLBACK_INTENT, first.turn.intent)
-        if text != asked.text or has_other_intent:
-            after = asked.after if text == asked.text else None
-            first = event_answers.answer(self._context, replace(asked, text=text, intent=routing.intent, after=after))
-        return routing, first, failures
+        routing = replace(routing, question=question.text) if routing.question == message else routing
+        text, baseline = routing.question, searching.result()
+        has_other_intent = baseline.turn.intent and routing.intent not in (None, FALLBACK_INTENT, baseline.turn.intent)
+        if text != question.text or has_other_intent:
+            after = question.previous if text == question.text else None
+            baseline = event_answers.answer(
+                self._context, replace(question, text=text, intent=routing.intent, previous=after)
+            )
+        return routing, baseline, failures
 
     def _collect_evidence(
         self,
         routing: RoutingDecision,
-        first: AnswerDraft,
+        baseline: AnswerDraft,
         filters: SearchFilters,
         last: ChatMessageRow | None,
         failures: list[ModelError],
     ) -> AnswerDraft:
-        """Run the steps, adding their errors to `failures`. Return `first` with any web results."""
-        if first.is_strict:
-            filters = narrow_to_period(filters, first.range, self._evidence.calendar)
-        toolbox = MemoryTools(self._context, filters, self._evidence, self._budget, self._network)
-        steps = StepRunner(toolbox, self._budget, self._trace, routing.question, first)
+        """Run the steps, adding their errors to `failures`. Return `baseline` with any web results."""
+        if baseline.is_strict:
+            filters = narrow_to_period(filters, baseline.range, self._evidence.calendar)
+        tools = MemoryTools(self._context, filters, self._evidence, self._budget, self._network)
+        steps = StepRunner(tools, self._budget, self._trace, routing.question, baseline)
         if last and filters == SearchFilters():
             # A question that depends on the last answer may be answered by that answer's sources.
-            self._evidence.add(toolbox.load_evidence(cited_ids(last.text)), SEARCH_HIT_WEIGHT / 2)
+            self._evidence.add(tools.load_evidence(cited_ids(last.text)), SEARCH_HIT_WEIGHT / 2)
         if self._network:
             seconds, query = self._budget.seconds_left("step"), self._evidence.mask_query(routing.question)
             new_id = self._evidence.new_id
-            first, results = web_evidence.add_web_results(first, self._context, self._network, query, seconds, new_id)
+            baseline, results = web_evidence.add_web_results(
+                baseline, self._context, self._network, query, seconds, new_id
+            )
             self._evidence.add(results, 2 * SEARCH_HIT_WEIGHT)
-        self._gather(steps, routing, first)
+        self._run_steps(steps, routing, baseline)
         failures += steps.failures
-        return first
+        return baseline
 
-    def answer_follow_up(self, message: str, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
+    def answer_follow_up(self, message: str, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
         """Answer a reference to an earlier result. Its target is known, so no routing or search is needed."""
-        first = follow_ups.answer(self._context, pointer, last)
+        baseline = follow_ups.answer(self._context, reference, last)
         # A source's time, author and place are exact already, and a small model only makes a quotation worse.
-        if not first.sources or pointer.asks not in ("show", "more") or self._budget.model.is_local:
-            return first
+        if not baseline.sources or reference.asks not in ("show", "more") or self._budget.model.is_local:
+            return baseline
         self._trace(RouteEvent("search", message, None, False))
-        outer = [EvidenceItem(source) for source in first.sources if source.id.kind in ("web", "query")]
+        outer = [EvidenceItem(source) for source in baseline.sources if source.id.kind in ("web", "query")]
         with fact_read_transaction(self._context) as fact_reader:
-            opened = evidence.load_by_ids(fact_reader, [source.id for source in first.sources], self._own_names)
+            opened = evidence.load_by_ids(fact_reader, [source.id for source in baseline.sources], self._own_names)
         self._evidence.add([*outer, *opened], PINNED_WEIGHT)
-        draft = self._write(f"{message} (The evidence is what this points at.)", "search", first, may_decline=False)
-        return replace(draft, found=first.found)
+        draft = self._write(f"{message} (The evidence is what this points at.)", "search", baseline, may_decline=False)
+        return replace(draft, found=baseline.found)
 
-    def _chosen(self, asked: ContextualQuestion) -> AnswerDraft:
+    def _answer_by_choice(self, contextual: ContextualQuestion) -> AnswerDraft:
         """Answer by quotation, asking the model only which candidate answers."""
         failures = []
 
@@ -152,25 +156,25 @@ class AnswerPipeline:
             try:
                 return choose_candidate.choose(self._budget, question, decision)
             except ModelError as error:
-                failures.append(f"{_FAILED}{error}")
+                failures.append(f"{_MODEL_FAILED_NOTE}{error}")
                 return decision
 
-        draft = event_answers.answer(self._context, replace(asked, second_opinion=second_opinion))
+        draft = event_answers.answer(self._context, replace(contextual, second_opinion=second_opinion))
         return replace(draft, notes=[*draft.notes, *failures[:1]])
 
-    def _gather(self, steps: StepRunner, routing: RoutingDecision, first: AnswerDraft) -> None:
+    def _run_steps(self, steps: StepRunner, routing: RoutingDecision, baseline: AnswerDraft) -> None:
         budget, plan = self._budget, planner.single_step_plan(routing.question)
         if routing.is_complex:
             plan = planner.plan_question(routing.question, budget)
             self._trace(PlanEvent(plan, [[step.id for step in level] for level in scheduler.dependency_levels(plan)]))
         if routing.is_complex or self._network:
             rounds = most = max(min(budget.spare_calls // len(plan), MAX_TOOL_ROUNDS), 1)
-        elif classify_question(routing.question) == "count" and not first.findings.has_exact_answer:
+        elif classify_question(routing.question) == "count" and not baseline.findings.has_exact_answer:
             # Counting needs an SQL query, and a failed query may be retried.
             rounds, most = 1, MAX_TOOL_ROUNDS
         else:
             # For a local model a round takes as long as the answer, and seldom improves on a successful search.
-            is_settled = first.findings.has_exact_answer or (budget.model.is_local and first.has_answer)
+            is_settled = baseline.findings.has_exact_answer or (budget.model.is_local and baseline.has_answer)
             rounds = most = 0 if is_settled else max(min(SIMPLE_QUESTION_MODEL_CALLS - budget.kept - budget.used, 1), 0)
         scheduler.run(plan, partial(steps.run, rounds, most), budget.stop.set)
 
@@ -178,23 +182,23 @@ class AnswerPipeline:
         self,
         question: str,
         route: AnswerRoute,
-        first: AnswerDraft,
+        baseline: AnswerDraft,
         *,
         may_decline: bool = True,
         is_complex: bool = False,
     ) -> AnswerDraft:
         if route == "search" and not self._evidence.ranked_items():
-            return first
-        setting = VerificationContext(question, route, self._evidence.calendar, self._own_names, self._retired_in)
+            return baseline
+        verification = VerificationContext(question, route, self._evidence.calendar, self._own_names, self._retired_in)
         try:
-            brief = GenerationRequest(setting, self._chat_history.said, self._noted, first, is_complex)
-            draft = write_answer.write(self._budget, self._trace, self._evidence, brief)
+            request = GenerationRequest(verification, self._chat_history.messages, self._noted, baseline, is_complex)
+            draft = write_answer.write(self._budget, self._trace, self._evidence, request)
         except ModelError as error:
-            return first.with_note(f"{_FAILED}{error}")
-        needs_secret = SECRET_PLACEHOLDER in draft.text and SECRET_PLACEHOLDER not in first.text
-        if self._budget.masker and needs_secret and first.has_answer:
-            return first.with_note(_SECRET)
-        return draft if draft.is_answer or may_decline else first
+            return baseline.with_note(f"{_MODEL_FAILED_NOTE}{error}")
+        needs_secret = SECRET_PLACEHOLDER in draft.text and SECRET_PLACEHOLDER not in baseline.text
+        if self._budget.masker and needs_secret and baseline.has_answer:
+            return baseline.with_note(_SECRET_NOTE)
+        return draft if draft.is_answer or may_decline else baseline
 
     def _retired_in(self, sentence: str) -> list[set[str]]:
         with fact_read_transaction(self._context) as fact_reader:

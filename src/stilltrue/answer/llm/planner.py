@@ -54,14 +54,14 @@ def request_plan(
     return []
 
 
-def _validate_plan(given: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
+def _validate_plan(proposal: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
     """Parse a plan, or raise `ValueError` with a message for the model."""
-    if not isinstance(given, list) or not all(isinstance(step, dict) for step in given):
+    if not isinstance(proposal, list) or not all(isinstance(step, dict) for step in proposal):
         raise ValueError('The plan must be an object with a list of "steps".')
-    if not 1 <= len(given) <= MAX_STEPS:
+    if not 1 <= len(proposal) <= MAX_STEPS:
         raise ValueError(f"A plan has from 1 to {MAX_STEPS} steps.")
     steps = []
-    for step in given:
+    for step in proposal:
         name, goal, skill = (get_text_field(step, part) for part in ("id", "goal", "skill"))
         after = step.get("after") or []
         if not (0 < len(name) <= 40 and 0 < len(goal) <= _LONGEST_GOAL and isinstance(after, list)):

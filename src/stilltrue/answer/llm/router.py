@@ -22,11 +22,13 @@ from stilltrue.text.terms import content_terms, stemmed_terms
 _LONGEST_QUESTION = 200
 # A longer message is self-contained, and would take the model long to write out again.
 _LONGEST_REWRITTEN = 400
-_POINTING = QUESTION_FILLER_TERMS.union(stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"])))
+_REFERENCE_TERMS = QUESTION_FILLER_TERMS.union(
+    stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"]))
+)
 _HAS_PARTS = re.compile(
     r"\b(?:and|or|than|both|compar\w+|versus|vs|differ\w*|each|same|then|after|before|between)\b", re.I
 )
-_OF_THEIR_LIFE = re.compile(
+_PERSONAL_QUESTION = re.compile(
     r"\b(?:my|our|mine)\b|\b(?:did|was|were|have|had|am|are) (?:I|we)\b"
     r"|\b(?:where|when|who|what|which)(?: \w+)? do (?:I|we)\b"
     r"|\b(?:I|we) (?:\w+ed|read|saw|said|wrote|met|went|had|bought|was|were)\b|\babout me\b|\b(?:remember|remind)\b",
@@ -52,27 +54,31 @@ def route_message(message: str, chat_history: ChatHistory, budget: CallBudget) -
         clarify=STRING_SCHEMA,
     )
     system = prompts.load_instructions(__package__, "prompts/route").replace("{intents}", ", ".join(load_intents()))
-    data = {"Conversation": chat_history.said, "Message": message[: 2 * _LONGEST_REWRITTEN]}
+    data = {"Conversation": chat_history.messages, "Message": message[: 2 * _LONGEST_REWRITTEN]}
     reply = budget.call("route", prompts.build_prompt(system, data, 300, schema))
     return validate_routing(prompts.parse_json_object(reply.message.text) or {}, message, chat_history)
 
 
-def validate_routing(given: Mapping[str, Any], message: str, chat_history: ChatHistory) -> RoutingDecision:
-    known = " ".join([message, *(text for said in chat_history.said for text in said.values())])
-    question, asked = get_text_field(given, "question"), get_text_field(given, "clarify")
-    wanted = content_terms(message) - _POINTING
+def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatHistory) -> RoutingDecision:
+    known = " ".join([message, *(text for entry in chat_history.messages for text in entry.values())])
+    question, clarification = get_text_field(reply, "question"), get_text_field(reply, "clarify")
+    wanted = content_terms(message) - _REFERENCE_TERMS
     is_kept = len(wanted - content_terms(question)) <= len(wanted) // 3
     is_short = max(len(message), len(question)) <= _LONGEST_REWRITTEN
-    is_rewritten = chat_history.said and content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    is_rewritten = (
+        chat_history.messages and content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    )
     if not (is_rewritten and is_short and is_kept and _has_no_new_names_or_numbers(question, known)):
         question = message
-    route: Any = get_text_field(given, "route").lower()
+    route: Any = get_text_field(reply, "route").lower()
     route = route if route in get_args(AnswerRoute) else "search"
     has_just_asked = bool(chat_history.read) and chat_history.read[-1].turn.intent == "clarify"
-    if route == "clarify" and (has_just_asked or not is_grounded_question(asked, known) or asked == message):
+    if route == "clarify" and (
+        has_just_asked or not is_grounded_question(clarification, known) or clarification == message
+    ):
         route = "search"
-    intent, is_complex = get_text_field(given, "intent").lower(), given.get("complex") is True
-    return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, asked)
+    intent, is_complex = get_text_field(reply, "intent").lower(), reply.get("complex") is True
+    return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, clarification)
 
 
 def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
@@ -80,7 +86,7 @@ def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
     findings = draft.findings
     if routing.route == "clarify":
         return "search" if draft.opening or findings.has_exact_answer else "clarify"
-    is_personal = draft.names_an_author or _OF_THEIR_LIFE.search(routing.question)
+    is_personal = draft.names_an_author or _PERSONAL_QUESTION.search(routing.question)
     if draft.opening or (is_personal and classify_question(routing.question) != "advice"):
         return "search"
     is_small_talk = len(content_terms(routing.question)) <= 2 and "?" not in routing.question
@@ -94,7 +100,7 @@ def can_skip_generation(question: str, draft: AnswerDraft) -> bool:
         return True
     if _HAS_PARTS.search(question):
         return False
-    is_of_memory = draft.has_answer or draft.related or draft.names_an_author or _OF_THEIR_LIFE.search(question)
+    is_of_memory = draft.has_answer or draft.related or draft.names_an_author or _PERSONAL_QUESTION.search(question)
     return bool(draft.decision and is_of_memory) and classify_question(question) not in ("passage", "advice", "count")
 
 

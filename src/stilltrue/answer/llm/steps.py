@@ -25,7 +25,7 @@ from stilltrue.tools.contract import Tool, ToolCallOutcome
 
 # A local model spends most of its time reading the prompt.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5
-_PASSED_ON = 4
+_RESULTS_PASSED_ON = 4
 
 
 @dataclass(frozen=True)
@@ -39,67 +39,73 @@ class StepResult:
 
 class StepRunner:
     def __init__(
-        self, toolbox: MemoryTools, budget: CallBudget, trace: Trace, question: str, first: AnswerDraft
+        self, tools: MemoryTools, budget: CallBudget, trace: Trace, question: str, baseline: AnswerDraft
     ) -> None:
-        self._toolbox, self._budget, self._trace, self._question = toolbox, budget, trace, question
-        self._range = first.range
+        self._toolbox, self._budget, self._trace, self._question = tools, budget, trace, question
+        self._range = baseline.range
         self.failures: list[ModelError] = []
-        self._first = self._seed(first, question)
-        with fact_read_transaction(toolbox.context) as fact_reader:
-            self._warm = toolbox.evidence.add(evidence.from_facts(fact_reader, first.warm), BACKGROUND_WEIGHT)
+        self._first_results = self._add_search_results(baseline, question)
+        with fact_read_transaction(tools.context) as fact_reader:
+            self._prefetched = tools.evidence.add(
+                evidence.from_facts(fact_reader, baseline.prefetched), BACKGROUND_WEIGHT
+            )
 
-    def _seed(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
+    def _add_search_results(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
         """Add a draft's search results to the evidence, with its facts ranked first."""
-        toolbox, findings = self._toolbox, draft.findings
-        with fact_read_transaction(toolbox.context) as fact_reader:
-            given = evidence.from_facts(fact_reader, [*findings.given, *findings.reminders])
-        events = toolbox.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
+        tools, findings = self._toolbox, draft.findings
+        with fact_read_transaction(tools.context) as fact_reader:
+            quoted_facts = evidence.from_facts(fact_reader, [*findings.quoted, *findings.reminders])
+        events = tools.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)
-        candidates = toolbox.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
+        candidates = tools.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
         read = [reader_agreement.flag_if_replaced(item, draft) for item in candidates]
-        pinned = toolbox.evidence.add([*given, *events, *read], PINNED_WEIGHT)
-        return pinned + toolbox.evidence.add(toolbox.evidence_from_chunks(hits, question))
+        pinned = tools.evidence.add([*quoted_facts, *events, *read], PINNED_WEIGHT)
+        return pinned + tools.evidence.add(tools.evidence_from_chunks(hits, question))
 
-    def run(self, rounds: int, most: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
-        """Run a step for `rounds` rounds of tool calls, or up to `most` while its SQL queries fail."""
+    def run(self, rounds: int, max_rounds: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
+        """Run a step for `rounds` rounds of tool calls, or up to `max_rounds` while its SQL queries fail."""
         toolbox, budget = self._toolbox, self._budget
         self._trace(StepStartedEvent(step.id, step.goal))
-        prompt, shown = self._opening(step, needed)
-        best, note = shown[:_PASSED_ON], ""
+        prompt, shown = self._first_prompt(step, needed)
+        best, note = shown[:_RESULTS_PASSED_ON], ""
 
         def use(tools: Mapping[str, Tool[Any]], call: ToolCall) -> ToolCallOutcome:
-            made, result, error, seconds, _ = outcome = contract.call_tool(tools, call)
-            self._trace(ToolCallEvent(step.id, made.name, made.arguments, [*result.found], error, seconds))
+            logged_call, result, error, seconds, _ = outcome = contract.call_tool(tools, call)
+            self._trace(
+                ToolCallEvent(step.id, logged_call.name, logged_call.arguments, [*result.found], error, seconds)
+            )
             best.extend(toolbox.evidence.get_by_ids(result.found[:2]))
             return outcome
 
         def goes_on(done: int, last: list[ToolCallOutcome]) -> bool:
-            return done < rounds or (done < most and any(one.error and one.call.name == "sql" for one in last))
+            return done < rounds or (
+                done < max_rounds and any(previous.error and previous.call.name == "sql" for previous in last)
+            )
 
         try:
             note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)
         except ModelError as error:
             self.failures.append(error)
-        previews = [toolbox.evidence.format_preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]]
+        previews = [toolbox.evidence.format_preview(item, step.goal) for item in best[-2 * _RESULTS_PASSED_ON :]]
         return StepResult(step.goal, note[:500], previews)
 
-    def _opening(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
+    def _first_prompt(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
         """Return the step's first prompt, and the search results that it includes."""
-        toolbox, found, period = self._toolbox, self._first, self._range
+        tools, found, period = self._toolbox, self._first_results, self._range
         if step.goal != self._question:
-            draft = event_answers.answer(toolbox.context, ContextualQuestion(step.goal, toolbox.filters))
-            found, period = self._seed(draft, step.goal), draft.range
-        shown = list({piece.id: piece for piece in found}.values())
+            draft = event_answers.answer(tools.context, ContextualQuestion(step.goal, tools.filters))
+            found, period = self._add_search_results(draft, step.goal), draft.range
+        shown = list({item.id: item for item in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]
-        now, preview = toolbox.evidence.calendar.present, toolbox.evidence.format_preview
+        now, preview = tools.evidence.calendar.present, tools.evidence.format_preview
         data: dict[str, object] = {
             "Today": f"{now:%A} {format_day(now)}",
-            "Known about the user": [preview(piece, "") for piece in self._warm if piece not in shown],
+            "Known about the user": [preview(item, "") for item in self._prefetched if item not in shown],
             "From earlier steps": [
                 line for result in needed for line in (f"{result.goal} → {result.note}", *result.best)
             ],
-            "First results": [preview(piece, step.goal) for piece in shown] or "Nothing was found.",
+            "First results": [preview(item, step.goal) for item in shown] or "Nothing was found.",
             "Period": period and f"“{period.phrase}” is {format_period(period)}",
             "Best tool": step.skill != "search" and step.skill,
             "Goal": step.goal,

@@ -37,14 +37,14 @@ class StructuredAnswerParser:
     def reset(self) -> None:
         self._text, self._read = "", 0
 
-    def feed(self, piece: str) -> None:
-        self._text += piece
+    def feed(self, fragment: str) -> None:
+        self._text += fragment
         if not self._is_form:
             if self._text.strip():
                 self._feed(self._text[self._read :])
                 self._read = len(self._text)
             return
-        while "}" in piece and (match := _ENTRY.match(self._text, self._next)):
+        while "}" in fragment and (match := _ENTRY.match(self._text, self._next)):
             entry, self._read = prompts.parse_json_object(match[0]) or {}, match.end()
             sources, sentence = entry.get("sources"), prompts.get_text_field(entry, "sentence")
             cited = "".join(f" [[{name}]]" for name in sources) if isinstance(sources, list) else ""

@@ -35,67 +35,80 @@ _INSTRUCTION_TOKENS = 400
 
 @dataclass(frozen=True)
 class GenerationRequest:
-    setting: VerificationContext
-    said: list[dict[str, str]]
+    verification: VerificationContext
+    messages: list[dict[str, str]]
     noted: str
-    first: AnswerDraft
+    baseline: AnswerDraft
     """The answer by quotation, which is used if the model gives none."""
     is_complex: bool
 
 
-def write(budget: CallBudget, trace: Trace, found: EvidenceSet, brief: GenerationRequest) -> AnswerDraft:
-    is_local, capabilities, first = budget.model.is_local, budget.capabilities("answer"), brief.first
-    route, opening = brief.setting.route, first.opening.text if first.opening else ""
+def write(budget: CallBudget, trace: Trace, found: EvidenceSet, request: GenerationRequest) -> AnswerDraft:
+    is_local, capabilities, baseline = budget.model.is_local, budget.capabilities("answer"), request.baseline
+    route, opening = request.verification.route, baseline.opening.text if baseline.opening else ""
     is_form = is_local and capabilities.schema and route == "search"
     tokens, reply, most_items = _LOCAL_LIMITS if is_local else _HOSTED_LIMITS
-    brief = replace(brief, setting=replace(brief.setting, question=truncate_to_tokens(brief.setting.question, tokens)))
+    request = replace(
+        request,
+        verification=replace(request.verification, question=truncate_to_tokens(request.verification.question, tokens)),
+    )
     if capabilities.context:
-        used = reply + _INSTRUCTION_TOKENS + estimate_tokens(f"{brief.said} {brief.setting.question}")
+        used = reply + _INSTRUCTION_TOKENS + estimate_tokens(f"{request.messages} {request.verification.question}")
         tokens = min(tokens, capabilities.context - used)
     for shortening in range(_SHORTENINGS + 1):
         fitted = PromptEvidence({}, [], 0, 0) if route == "chat" else found.fit_to_budget(tokens, most_items)
-        trace(EvidenceRankedEvent(list(fitted.pieces), fitted.left_out, fitted.tokens))
-        page = VerifiedAnswerStream(SentenceChecker(fitted.pieces, brief.setting), trace, brief.noted, opening)
+        trace(EvidenceRankedEvent(list(fitted.items), fitted.left_out, fitted.tokens))
+        stream = VerifiedAnswerStream(
+            SentenceChecker(fitted.items, request.verification), trace, request.noted, opening
+        )
         try:
-            notes = _stream(budget, _prompt(brief, fitted, reply, is_form), page)
+            notes = _stream(budget, _prompt(request, fitted, reply, is_form), stream)
             break
         except ModelError as error:
             if error.fault != "too long" or shortening == _SHORTENINGS:
                 raise
             tokens = min(tokens, fitted.tokens) // 2
-            brief = replace(brief, said=brief.said[len(brief.said) // 2 + 1 :])
-    if not page.text:
-        return _fallback(first, page)
-    if page.kinds["withheld"]:
-        notes.append(f"Withheld {format_count(page.kinds['withheld'], 'sentence')} that your memory does not bear out.")
+            request = replace(request, messages=request.messages[len(request.messages) // 2 + 1 :])
+    if not stream.text:
+        return _fallback(baseline, stream)
+    if stream.kinds["withheld"]:
+        notes.append(
+            f"Withheld {format_count(stream.kinds['withheld'], 'sentence')} that your memory does not bear out."
+        )
     if route == "chat":
         notes.append("That is from the model alone, and not from your memory.")
-    model_text = page.text  # Before code adds its quotations.
-    written = _finish_draft(page, fitted, found, brief, is_local)
-    written = replace(written, model=budget.model.label(), notes=[*first.notes, *notes])
-    return _with_certainty(written, brief, model_text, page.claims, is_local)
+    model_text = stream.text  # Before code adds its quotations.
+    written = _finish_draft(stream, fitted, found, request, is_local)
+    written = replace(written, model=budget.model.label(), notes=[*baseline.notes, *notes])
+    return _with_certainty(written, request, model_text, stream.claims, is_local)
 
 
 def _with_certainty(
-    written: AnswerDraft, brief: GenerationRequest, said: str, cited: Collection[Id], is_local: bool
+    written: AnswerDraft, request: GenerationRequest, model_text: str, cited: Collection[Id], is_local: bool
 ) -> AnswerDraft:
-    first = brief.first
-    if brief.setting.route != "search":
-        return replace(written, value=None, earlier=[], related=[], is_sure=first.is_sure or not first.has_answer)
-    if is_local and first.certainty != "sure":
+    baseline = request.baseline
+    if request.verification.route != "search":
+        return replace(written, value=None, earlier=[], related=[], is_sure=baseline.is_sure or not baseline.has_answer)
+    if is_local and baseline.certainty != "sure":
         note = unsure_message("a small model wrote this, and the reader is not sure of it")
         return reader_agreement.with_unsure_note(written, note)
     # The reader finds single values. A large model can also compare and summarise.
-    is_beyond_the_reader = brief.is_complex or classify_question(brief.setting.question) not in ("value", "followup")
+    is_beyond_the_reader = request.is_complex or classify_question(request.verification.question) not in (
+        "value",
+        "followup",
+    )
     may_differ = is_beyond_the_reader and not is_local
-    return reader_agreement.check_against_reader(written, first, said, cited, may_differ=may_differ)
+    return reader_agreement.check_against_reader(written, baseline, model_text, cited, may_differ=may_differ)
 
 
-def _prompt(brief: GenerationRequest, fitted: PromptEvidence, reply_tokens: int, is_form: bool) -> Prompt:
-    system, period = prompts.load_instructions(__package__, f"prompts/{brief.setting.route}"), brief.first.range
-    now = brief.setting.calendar.present
+def _prompt(request: GenerationRequest, fitted: PromptEvidence, reply_tokens: int, is_form: bool) -> Prompt:
+    system, period = (
+        prompts.load_instructions(__package__, f"prompts/{request.verification.route}"),
+        request.baseline.range,
+    )
+    now = request.verification.calendar.present
     example: tuple[PromptMessage, ...] = ()
-    if brief.setting.route != "chat":
+    if request.verification.route != "chat":
         frame = prompts.load_instructions(__package__, "prompts/form" if is_form else "prompts/answer")
         system = frame.replace("{otherwise}", system)
         asked, _, answered = prompts.load_instructions(__package__, "prompts/example").partition("\n---\n")
@@ -103,97 +116,101 @@ def _prompt(brief: GenerationRequest, fitted: PromptEvidence, reply_tokens: int,
         example = PromptMessage("user", asked), PromptMessage("assistant", answered)
     data = {
         "Today": f"{now:%A} {format_day(now)}",
-        "The user's names": brief.setting.route != "chat" and brief.setting.own_names,
-        "Conversation": brief.said,
+        "The user's names": request.verification.route != "chat" and request.verification.own_names,
+        "Conversation": request.messages,
         "Evidence": fitted.shown,
         "Period": period and f"“{period.phrase}” is {format_period(period)}",
-        "Question": brief.setting.question,
+        "Question": request.verification.question,
     }
     messages = *example, PromptMessage("user", prompts.format_sections(data))
-    return Prompt(system, messages, reply_tokens, schema=structured_answer.schema(fitted.pieces) if is_form else None)
+    return Prompt(system, messages, reply_tokens, schema=structured_answer.schema(fitted.items) if is_form else None)
 
 
-def _stream(budget: CallBudget, prompt: Prompt, page: VerifiedAnswerStream) -> list[str]:
-    form = structured_answer.StructuredAnswerParser(page.feed)
+def _stream(budget: CallBudget, prompt: Prompt, stream: VerifiedAnswerStream) -> list[str]:
+    form = structured_answer.StructuredAnswerParser(stream.feed)
 
     def start_again() -> bool:
         form.reset()
-        return page.try_reset()
+        return stream.try_reset()
 
     try:
-        is_whole = budget.call("answer", prompt, form.feed if prompt.schema else page.feed, start_again).is_whole
+        is_whole = budget.call("answer", prompt, form.feed if prompt.schema else stream.feed, start_again).is_whole
         form.finish()
         notes = [] if is_whole else ["The model's answer was cut at its length limit."]
     except StopStreamError:
         is_whole, notes = False, ["The model ran on, and was stopped."]
     except ModelError as error:
-        page.finish(is_whole=False)
-        if not page.text:
+        stream.finish(is_whole=False)
+        if not stream.text:
             raise
         return [f"The answer is not whole. {error}"]
-    page.finish(is_whole=is_whole)
+    stream.finish(is_whole=is_whole)
     return notes
 
 
-def _fallback(first: AnswerDraft, page: VerifiedAnswerStream) -> AnswerDraft:
+def _fallback(baseline: AnswerDraft, stream: VerifiedAnswerStream) -> AnswerDraft:
     """Return the answer by quotation, for when the model wrote nothing that may be shown."""
-    if page.kinds["withheld"]:
-        return first.with_note("Your memory bears out nothing that the model wrote, so this is an answer by quotation.")
-    if not page.kinds["declining"]:
-        return first.with_note("The model wrote no answer, so this is an answer by quotation.")
+    if stream.kinds["withheld"]:
+        return baseline.with_note(
+            "Your memory bears out nothing that the model wrote, so this is an answer by quotation."
+        )
+    if not stream.kinds["declining"]:
+        return baseline.with_note("The model wrote no answer, so this is an answer by quotation.")
     # The model found no answer. A small model is often wrong about that, so the closest passages are still shown.
-    if not first.has_answer or first.findings.given or first.findings.reminders or first.opening:
-        return first
-    if first.value:
-        return first.as_unsure("the language model found no answer in this")
-    return replace(answer_text.unknown_answer(first), related=first.sources, earlier=[])
+    if not baseline.has_answer or baseline.findings.quoted or baseline.findings.reminders or baseline.opening:
+        return baseline
+    if baseline.value:
+        return baseline.as_unsure("the language model found no answer in this")
+    return replace(answer_text.unknown_answer(baseline), related=baseline.sources, earlier=[])
 
 
 def _finish_draft(
-    page: VerifiedAnswerStream, fitted: PromptEvidence, found: EvidenceSet, brief: GenerationRequest, is_local: bool
+    stream: VerifiedAnswerStream, fitted: PromptEvidence, found: EvidenceSet, request: GenerationRequest, is_local: bool
 ) -> AnswerDraft:
-    first, opening = brief.first, brief.first.opening or AnswerDraft()
-    added = _required_quotations(list(page.claims), fitted, found, brief, is_local)
+    baseline, opening = request.baseline, request.baseline.opening or AnswerDraft()
+    added = _required_quotations(list(stream.claims), fitted, found, request, is_local)
     quotations = [item.format_line() for item in added]
-    text = join_paragraphs(opening.text, page.text.removeprefix(f"{opening.text}\n\n"), *quotations)
+    text = join_paragraphs(opening.text, stream.text.removeprefix(f"{opening.text}\n\n"), *quotations)
     for quotation in quotations:
-        page.emit("\n\n", quotation)
-    sources = [_source_with_best_quote(fitted.pieces[name], claimed) for name, claimed in page.claims.items()]
-    read = [*fitted.pieces.values(), *added]
-    stored = [name for name in page.claims if name.kind in ("chunk", "fact")]
+        stream.emit("\n\n", quotation)
+    sources = [_source_with_best_quote(fitted.items[name], claimed) for name, claimed in stream.claims.items()]
+    read = [*fitted.items.values(), *added]
+    stored = [name for name in stream.claims if name.kind in ("chunk", "fact")]
     return replace(
-        first,
+        baseline,
         text=text,
         sources=unique_sources(*opening.sources, *sources, *(item.source for item in added)),
         facts=[fact for item in read for fact in item.facts],
-        found=follow_up_results(stored, [name for name, _ in first.found]) if brief.setting.route != "chat" else [],
+        found=follow_up_results(stored, [name for name, _ in baseline.found])
+        if request.verification.route != "chat"
+        else [],
         is_answer=True,
         read=[item.id for item in read],
-        follow_ups=_grounded_suggestions(page.suggested, brief.setting.question, fitted),
+        follow_ups=_grounded_suggestions(stream.suggested, request.verification.question, fitted),
     )
 
 
 def _required_quotations(
-    cited: list[Id], fitted: PromptEvidence, found: EvidenceSet, brief: GenerationRequest, is_local: bool
+    cited: list[Id], fitted: PromptEvidence, found: EvidenceSet, request: GenerationRequest, is_local: bool
 ) -> list[EvidenceItem]:
     """Return the evidence that must be quoted after the model's text, because the model did not cite it."""
-    first = brief.first
-    required = [name for source in cited for name in fitted.pieces[source].beside]
-    required += [quoted.fact.id for quoted in first.findings.reminders]
-    events = {source.id for source in first.opening.sources} if first.opening else set()
-    if brief.setting.route != "chat" and first.has_answer:
-        required = _search_choices(first, cited, events, is_local) + required
-    sources = {source.id: source for source in first.sources}
+    baseline = request.baseline
+    required = [name for source in cited for name in fitted.items[source].companions]
+    required += [quoted.fact.id for quoted in baseline.findings.reminders]
+    events = {source.id for source in baseline.opening.sources} if baseline.opening else set()
+    if request.verification.route != "chat" and baseline.has_answer:
+        required = _search_choices(baseline, cited, events, is_local) + required
+    sources = {source.id: source for source in baseline.sources}
     items = found.get_by_ids(name for name in dict.fromkeys(required) if name not in cited and name not in events)
     return [replace(item, source=replace(item.source, quote=sources.get(item.id, item.source).quote)) for item in items]
 
 
-def _search_choices(first: AnswerDraft, cited: list[Id], events: set[Id], is_local: bool) -> list[Id]:
+def _search_choices(baseline: AnswerDraft, cited: list[Id], events: set[Id], is_local: bool) -> list[Id]:
     """Return the search's own sources if the model missed them, or is small and so picks worse than the search."""
-    exact = {fact.id for fact in first.findings.facts} if first.findings.has_exact_answer else set()
-    misses_value = first.value and first.sources[0].id not in cited
+    exact = {fact.id for fact in baseline.findings.facts} if baseline.findings.has_exact_answer else set()
+    misses_value = baseline.value and baseline.sources[0].id not in cited
     if is_local or misses_value or events.issuperset(cited) or (exact and exact.isdisjoint(cited)):
-        return [source.id for source in first.sources if source.id in exact or not exact]
+        return [source.id for source in baseline.sources if source.id in exact or not exact]
     return []
 
 
@@ -207,11 +224,11 @@ def _grounded_suggestions(suggested: list[str], question: str, fitted: PromptEvi
     return kept[:MAX_FOLLOW_UPS]
 
 
-def _source_with_best_quote(piece: EvidenceItem, claimed: set[str]) -> CitedSource:
+def _source_with_best_quote(item: EvidenceItem, claimed: set[str]) -> CitedSource:
     """Return the item's source, quoting the sentence that is closest to the model's claim."""
-    text = piece.source.text
-    if piece.fact or piece.id.kind != "chunk" or len(text) <= 200:
-        return piece.source
+    text = item.source.text
+    if item.fact or item.id.kind != "chunk" or len(text) <= 200:
+        return item.source
     sentences = (text[start:end] for start, end in sentence_spans(text))
     best = max(sentences, key=lambda sentence: len(claimed & content_terms(sentence)))
-    return replace(piece.source, quote=best.strip())
+    return replace(item.source, quote=best.strip())

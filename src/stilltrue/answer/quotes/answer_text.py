@@ -20,7 +20,7 @@ from stilltrue.text.formatting import format_day
 MAX_HITS_READ = 12
 # For a question that names only a person or an app.
 MAX_LISTED = 5
-_TITLE = 80
+_MAX_TITLE_CHARACTERS = 80
 NO_ANSWER_MESSAGE = "I don't know: I found nothing in your memory that answers that."
 
 
@@ -41,9 +41,9 @@ def select_quotes(found: DetailedSearchResult, stating: set[str], listed: int) -
 def format_body(findings: SelectedFacts, chosen: Sequence[Quote]) -> tuple[str, list[CitedSource]]:
     """Format facts, then passages, then reminders of the user's constraints. Return the text and its sources."""
     passages = [format_quote(source_from_quotes([quote])) for quote in chosen]
-    parts = [*map(format_fact, findings.given), *passages, *map(format_fact, findings.reminders)]
-    given, reminders = map(source_from_fact, findings.given), map(source_from_fact, findings.reminders)
-    return join_paragraphs(*parts), [*given, *sources_from_quotes(chosen), *reminders]
+    parts = [*map(format_fact, findings.quoted), *passages, *map(format_fact, findings.reminders)]
+    quoted, reminders = map(source_from_fact, findings.quoted), map(source_from_fact, findings.reminders)
+    return join_paragraphs(*parts), [*quoted, *sources_from_quotes(chosen), *reminders]
 
 
 def unknown_answer(draft: AnswerDraft, why: str = "") -> AnswerDraft:
@@ -53,7 +53,7 @@ def unknown_answer(draft: AnswerDraft, why: str = "") -> AnswerDraft:
         draft,
         text=join_paragraphs(f"{NO_ANSWER_MESSAGE} {why}".strip(), *map(format_fact, reminders)),
         sources=list(map(source_from_fact, reminders)),
-        facts=[*draft.facts, *(given.fact for given in reminders)],
+        facts=[*draft.facts, *(quoted.fact for quoted in reminders)],
         is_answer=False,
     )
 
@@ -96,12 +96,12 @@ def _format_learnt_value(fact: Fact, verdict: Verdict) -> str:
     return f"{slot[0].upper()}{slot[1:]}: {value}."
 
 
-def format_fact(given: QuotedFact) -> str:
-    fact, label = given.fact, format_slot_and_value(replace(given.fact, text=given.quote))
+def format_fact(quoted: QuotedFact) -> str:
+    fact, label = quoted.fact, format_slot_and_value(replace(quoted.fact, text=quoted.quote))
     dated = f"published {format_day(fact.published)}" if fact.published else format_day(fact.confirmed)
     link = fact.url if fact.kind in ("visa", "advisory") else None
-    where = [format_fact_sources(fact), dated, link, format_fact_scope(fact)]
-    return _format_quotation(fact.id, " ".join(given.quote.split()), given.standing, where, label)
+    origin = [format_fact_sources(fact), dated, link, format_fact_scope(fact)]
+    return _format_quotation(fact.id, " ".join(quoted.quote.split()), quoted.standing, origin, label)
 
 
 def _format_quotation(
@@ -113,8 +113,8 @@ def _format_quotation(
     return AnswerText.from_blocks([AnswerBlock("quotation", text, source, escape_citations(quote), standing)])
 
 
-def source_from_fact(given: QuotedFact) -> CitedSource:
-    fact = given.fact
+def source_from_fact(quoted: QuotedFact) -> CitedSource:
+    fact = quoted.fact
     title = format_slot_and_value(fact)
     source = CitedSource(
         fact.id,
@@ -129,16 +129,18 @@ def source_from_fact(given: QuotedFact) -> CitedSource:
         None,
         fact.scope,
         False,
-        given.quote,
+        quoted.quote,
     )
-    return replace(source, outdated=fact.status not in CURRENT_STATUSES, standing=given.standing)
+    return replace(source, outdated=fact.status not in CURRENT_STATUSES, standing=quoted.standing)
 
 
 def format_quote(source: CitedSource) -> str:
-    title = source.title and (source.title if len(source.title) <= _TITLE else source.title[:_TITLE] + "…")
+    title = source.title and (
+        source.title if len(source.title) <= _MAX_TITLE_CHARACTERS else source.title[:_MAX_TITLE_CHARACTERS] + "…"
+    )
     title = None if title == source.quote else title
-    where = [source.author, title, f"page {source.page}" if source.page else "", format_day(source.time)]
-    return _format_quotation(source.id, source.quote, source.standing, where)
+    origin = [source.author, title, f"page {source.page}" if source.page else "", format_day(source.time)]
+    return _format_quotation(source.id, source.quote, source.standing, origin)
 
 
 def source_from_chunk(chunk: Chunk, quote: str) -> CitedSource:
@@ -154,5 +156,9 @@ def sources_from_quotes(quotes: Sequence[Quote]) -> list[CitedSource]:
 
 def source_from_quotes(of_one_chunk: list[Quote]) -> CitedSource:
     source = source_from_chunk(of_one_chunk[0].hit, " … ".join(quote.text for quote in of_one_chunk))
-    said = "; ".join(dict.fromkeys(quote.standing for quote in of_one_chunk if quote.standing))
-    return replace(source, standing=said, outdated=any(quote.is_outdated for quote in of_one_chunk)) if said else source
+    standing = "; ".join(dict.fromkeys(quote.standing for quote in of_one_chunk if quote.standing))
+    return (
+        replace(source, standing=standing, outdated=any(quote.is_outdated for quote in of_one_chunk))
+        if standing
+        else source
+    )

@@ -22,12 +22,12 @@ from stilltrue.text.terms import content_terms
 
 # A longer value, such as a paragraph of travel advice, is shown only as a quotation.
 _LONGEST_VALUE = 120
-_MAX_WAITING = 200
+_MAX_PENDING_SENTENCES = 200
 
 
 def answer(
     context: Context,
-    asked: ContextualQuestion,
+    contextual: ContextualQuestion,
     found: DetailedSearchResult,
     draft: AnswerDraft,
     passages: Sequence[Quote] = (),
@@ -40,7 +40,7 @@ def answer(
     draft.facts += findings.facts_and_reminders
     shown = [*(fact.id for fact in findings.facts), *(quote.hit.id for quote in passages)]
     draft.found = follow_up_results(shown, [])
-    question = FactQuestion(asked.text, found.result.range)
+    question = FactQuestion(contextual.text, found.result.range)
     if found.is_listing:
         return draft
     if doubt := _unsure_reason(findings, question) or _pending_check_reason(context, findings):
@@ -78,7 +78,9 @@ def _pending_check_reason(context: Context, findings: SelectedFacts) -> str | No
     current = [fact for fact in findings.facts if fact.status in CURRENT_STATUSES and not is_from_feeds(fact.sources)]
     with context.database.read() as tx:
         for fact in current:
-            pending = judgement_queue.pending_sentences_since(tx, fact.scope, to_micros(fact.confirmed), _MAX_WAITING)
+            pending = judgement_queue.pending_sentences_since(
+                tx, fact.scope, to_micros(fact.confirmed), _MAX_PENDING_SENTENCES
+            )
             for sentence, is_old_note in pending:
                 if sentence != fact.text and (not is_old_note or content_terms(fact.value) & content_terms(sentence)):
                     return "a later statement has not been checked against this yet"
@@ -92,7 +94,7 @@ def _value(answering: list[Fact]) -> str | None:
     return value if len(slots) == 1 and 0 < len(value) <= _LONGEST_VALUE else None
 
 
-def _previous_value_sources(context: Context, fact: Fact, given: list[Fact]) -> list[CitedSource]:
+def _previous_value_sources(context: Context, fact: Fact, selected: list[Fact]) -> list[CitedSource]:
     """Return the source of the fact's previous value, unless the answer already includes it."""
     with fact_read_transaction(context) as fact_reader:
         period = facts.by_number(fact_reader.tx, fact.id.number)
@@ -100,7 +102,7 @@ def _previous_value_sources(context: Context, fact: Fact, given: list[Fact]) -> 
             return []
         ended = [other for other in facts.in_slot(fact_reader.tx, period.slot) if other.has_ended(fact_reader.at)]
         before = fact_reader.build_facts(sorted(ended, key=lambda other: (other.start, other.number))[-1:])
-        shown = {one.id for one in given}
+        shown = {quoted.id for quoted in selected}
         return [
             answer_text.source_from_fact(QuotedFact.from_fact(fact_reader, old, f"Earlier: {old.value}"))
             for old in before

@@ -27,7 +27,7 @@ _COSINE_ALONE, _COSINE_WITH_A_WORD = 0.4, 0.3
 
 def attach_facts(
     context: Context,
-    asked: ContextualQuestion,
+    contextual: ContextualQuestion,
     found: DetailedSearchResult,
     quotes: list[Quote],
     passages: list[Quote],
@@ -38,12 +38,12 @@ def attach_facts(
     A passage that repeats a retired value is replaced by the current fact. If the question is about the past, the
     passage stays, with a warning.
     """
-    filters, about = asked.filters, _intents(context, asked, found)
-    question = FactQuestion(asked.text, None if found.is_listing else found.result.range)
+    filters, ranked_intents = contextual.filters, _intents(context, contextual, found)
+    question = FactQuestion(contextual.text, None if found.is_listing else found.result.range)
     is_unfiltered, settings = replace(filters, scope=None) == SearchFilters(), context.settings.list()
     prefetches = settings["facts.prefetch"] == "on"
     with fact_read_transaction(context) as fact_reader:
-        prefetched = _prefetch(fact_reader, about[0]) if prefetches else {}
+        prefetched = _prefetch(fact_reader, ranked_intents[0]) if prefetches else {}
         repeated = [
             retired_values.find_in_passage(fact_reader, quote.hit, quote.text, settings["user.name"])
             for quote in passages
@@ -55,23 +55,26 @@ def attach_facts(
         else:
             overtaken = list(chain(*repeated))
             passages = [quote for quote, periods in zip(passages, repeated, strict=True) if not periods]
-        leads = _search_hit_facts(fact_reader, found, quotes, overtaken, is_unfiltered)
-        findings = select_facts.find(fact_reader, question, leads, filters.scope, prefetched)
+        hit_facts = _search_hit_facts(fact_reader, found, quotes, overtaken, is_unfiltered)
+        findings = select_facts.find(fact_reader, question, hit_facts, filters.scope, prefetched)
         if is_unfiltered and not question.is_past:
-            select_facts.add_constraint_reminders(fact_reader, findings, about, filters.scope, prefetched)
+            select_facts.add_constraint_reminders(fact_reader, findings, ranked_intents, filters.scope, prefetched)
     cited = findings.facts_and_reminders if prefetches else []
-    draft.findings, draft.turn = findings, TurnStats(about[0], len(cited), sum(fact.id in prefetched for fact in cited))
-    draft.warm = [fact for fact in prefetched.values() if is_unfiltered and filters.scope in (None, fact.scope)]
+    draft.findings, draft.turn = (
+        findings,
+        TurnStats(ranked_intents[0], len(cited), sum(fact.id in prefetched for fact in cited)),
+    )
+    draft.prefetched = [fact for fact in prefetched.values() if is_unfiltered and filters.scope in (None, fact.scope)]
     return passages
 
 
-def _intents(context: Context, asked: ContextualQuestion, found: DetailedSearchResult) -> list[str]:
+def _intents(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> list[str]:
     """Return the question's intents, led by the one that a routing model chose."""
     centroids = intents.intent_centroids(context.database, found.embedder) if found.embedder else None
-    classified = intents.classify(asked.text, found.vector, centroids)
-    if asked.intent is None or asked.intent == intents.FALLBACK_INTENT:
+    classified = intents.classify(question.text, found.vector, centroids)
+    if question.intent is None or question.intent == intents.FALLBACK_INTENT:
         return classified
-    return list(dict.fromkeys([asked.intent, *classified]))
+    return list(dict.fromkeys([question.intent, *classified]))
 
 
 def _prefetch(fact_reader: FactReader, intent: str) -> dict[Id, Fact]:
@@ -99,5 +102,5 @@ def _search_hit_facts(
 
 
 def _is_close(quote: Quote, found: DetailedSearchResult) -> bool:
-    least = _COSINE_WITH_A_WORD if quote.cover else _COSINE_ALONE
-    return found.is_listing or quote.cosine is None or quote.cosine >= least
+    threshold = _COSINE_WITH_A_WORD if quote.coverage else _COSINE_ALONE
+    return found.is_listing or quote.cosine is None or quote.cosine >= threshold

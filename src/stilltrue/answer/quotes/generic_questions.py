@@ -24,8 +24,8 @@ _MEDIA = {
     "calendar": r"calendar",
 }
 MEDIUM_TERMS = frozenset(stemmed_terms(" ".join(_MEDIA)))
-_RECEIVED = frozenset(stemmed_terms("come hear word touch receive contact news arrive"))
-_DOING = frozenset(
+_RECEIVING_TERMS = frozenset(stemmed_terms("come hear word touch receive contact news arrive"))
+_ACTIVITY_TERMS = frozenset(
     stemmed_terms(
         "work go busy see spend time day week month summary summarise summarize recap digest overview review give "
         "rundown activity activities focus occupy mainly mostly exactly else stuff like new send"
@@ -42,7 +42,9 @@ def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
     terms = {term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms}
     subject = terms - STOP_WORD_STEMS
     # "Where did I work?" and "did I go?" ask for more than a list.
-    is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVED | _DOING and bool(_ASKS_WHAT.search(text))
+    is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVING_TERMS | _ACTIVITY_TERMS and bool(
+        _ASKS_WHAT.search(text)
+    )
     return not subject or (is_vague and not re.search(r"\b(?:where|why|how (?:many|much|long))\b", text, re.IGNORECASE))
 
 
@@ -50,22 +52,22 @@ def filter_by_author_and_app(
     text: str, found: DetailedSearchResult, catalog: ChunkCatalog, allowed: BoolArray
 ) -> BoolArray:
     """Narrow `allowed` to the question's authors and medium. A medium that matches no app is ignored."""
-    query, said = found.query, set(stemmed_terms(text))
+    query, terms = found.query, set(stemmed_terms(text))
     if query.authors:
         allowed = allowed & catalog.label_mask("author", query.authors)
-    elif said & _RECEIVED or re.search(r"\b(?:e-?mail|text|messag)\w* (?:me|us)\b", text):
-        own = [label for name, label in catalog.labels["author"].items() if name == USER]
-        allowed = allowed & ~np.isin(catalog.columns["author"], [0, *own, *query.user])
+    elif terms & _RECEIVING_TERMS or re.search(r"\b(?:e-?mail|text|messag)\w* (?:me|us)\b", text):
+        user_labels = [label for name, label in catalog.labels["author"].items() if name == USER]
+        allowed = allowed & ~np.isin(catalog.columns["author"], [0, *user_labels, *query.user])
     named = app_name_pattern(text)
     apps = query.apps or [label for name, label in catalog.labels["app"].items() if named and named.search(name)]
     if apps:
         return allowed & catalog.label_mask("app", apps)
     calendars = [label for name, label in catalog.labels["app"].items() if name == CALENDAR_APP]
     read = allowed & ~catalog.label_mask("app", calendars)
-    return read if said & READING_TERMS and read.any() else allowed
+    return read if terms & READING_TERMS and read.any() else allowed
 
 
 def app_name_pattern(text: str) -> re.Pattern[str] | None:
-    said = set(stemmed_terms(text))
-    names = [pattern for words, pattern in _MEDIA.items() if said.intersection(stemmed_terms(words))]
+    terms = set(stemmed_terms(text))
+    names = [pattern for words, pattern in _MEDIA.items() if terms.intersection(stemmed_terms(words))]
     return re.compile("|".join(names), re.IGNORECASE) if names else None

@@ -24,7 +24,7 @@ from stilltrue.text.formatting import format_period
 
 # The term coverage, or else the cosine, that a passage needs in a period counted from an event. With so few chunks the
 # relevance threshold is low, and a wrong "yes" costs more.
-_IN_A_PERIOD, _FOR_A_YES = (0.01, 0.25), (0.6, 0.5)
+_MIN_FIT_IN_PERIOD, _MIN_FIT_FOR_YES = (0.01, 0.25), (0.6, 0.5)
 
 
 def empty_draft(found: DetailedSearchResult) -> AnswerDraft:
@@ -34,7 +34,10 @@ def empty_draft(found: DetailedSearchResult) -> AnswerDraft:
 
 
 def answer(
-    context: Context, asked: ContextualQuestion, found: DetailedSearchResult, most_listed: int = answer_text.MAX_LISTED
+    context: Context,
+    question: ContextualQuestion,
+    found: DetailedSearchResult,
+    most_listed: int = answer_text.MAX_LISTED,
 ) -> AnswerDraft:
     with fact_read_transaction(context) as fact_reader:
         has_facts = facts.has_facts(fact_reader.tx)
@@ -42,13 +45,13 @@ def answer(
     quotes, relevant = answer_text.select_quotes(found, statements, most_listed)
     passages, draft = [quote for quote in quotes if quote.hit.id not in statements], empty_draft(found)
     if has_facts:
-        passages = attach_facts(context, asked, found, quotes, passages, draft)
+        passages = attach_facts(context, question, found, quotes, passages, draft)
     if not found.is_listing:
-        passages = _drop_weak_passages(asked, draft, passages)
+        passages = _drop_weak_passages(question, draft, passages)
     passed_over = statements | {quote.hit.id for quote in quotes}
     others = [name for name in relevant if name not in passed_over]
-    if draft.findings.given:
-        draft = fact_answers.answer(context, asked, found, draft, passages)
+    if draft.findings.quoted:
+        draft = fact_answers.answer(context, question, found, draft, passages)
     elif not passages:
         draft = answer_text.unknown_answer(draft)
     elif _misses_named_author(found, passages):
@@ -60,13 +63,13 @@ def answer(
     return replace(draft, found=follow_up_results([name for name, _ in draft.found], others))
 
 
-def _drop_weak_passages(asked: ContextualQuestion, draft: AnswerDraft, passages: list[Quote]) -> list[Quote]:
+def _drop_weak_passages(question: ContextualQuestion, draft: AnswerDraft, passages: list[Quote]) -> list[Quote]:
     """Drop the passages that rank high only because they are in the question's period."""
-    if asked.within:
-        cover, cosine = _FOR_A_YES if classify_question(asked.text) == "yesno" else _IN_A_PERIOD
-        passages = [quote for quote in passages if quote.chunk_cover >= cover or (quote.cosine or 0) >= cosine]
+    if question.event_period:
+        cover, cosine = _MIN_FIT_FOR_YES if classify_question(question.text) == "yesno" else _MIN_FIT_IN_PERIOD
+        passages = [quote for quote in passages if quote.chunk_coverage >= cover or (quote.cosine or 0) >= cosine]
     if draft.range and draft.findings.has_exact_answer:
-        passages = [quote for quote in passages if quote.cover]
+        passages = [quote for quote in passages if quote.coverage]
     return passages
 
 
@@ -93,7 +96,7 @@ def flag_retired_values(context: Context, passages: Sequence[CitedSource]) -> li
 
 def _answer_from_passages(found: DetailedSearchResult, draft: AnswerDraft, passages: list[Quote]) -> AnswerDraft:
     draft.text, draft.sources = answer_text.format_body(draft.findings, passages)
-    draft.facts += [given.fact for given in draft.findings.reminders]
+    draft.facts += [quoted.fact for quoted in draft.findings.reminders]
     draft.found, period = follow_up_results([quote.hit.id for quote in passages], []), found.result.range
     if found.is_listing and len(found.result.hits) > len(passages):
         head = f"These are the latest {len(passages)}. A search lists the rest."

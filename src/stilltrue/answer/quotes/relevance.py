@@ -41,8 +41,8 @@ MAX_RUNNER_UP_GAP = 2.0
 SAME_CHUNK_PENALTY = 1.2
 
 _ABOUT_ASKING = re.compile(r"\b(ask|question|wonder|want(ed)? to know)", re.IGNORECASE)
-_OF_READING = frozenset(stemmed_terms("read article page post saw"))
-_MAX_DESCRIBING = 3
+_READING_TERMS = frozenset(stemmed_terms("read article page post saw"))
+_MAX_DESCRIPTION_TERMS = 3
 _CODE = re.compile(r"[a-z]\S*\d\S*")
 
 
@@ -73,38 +73,40 @@ def runner_up_chunk_ids(found: DetailedSearchResult, quotes: list[Quote]) -> lis
         quote.hit.id
         for quote in quotes
         if _relevance_margin(found, quote) >= -2 * THRESHOLD_TOLERANCE and not quote.is_only_question
-        if quote.chunk_cover >= MIN_FOLLOW_UP_COVERAGE or (quote.cosine or 0) >= MIN_FOLLOW_UP_COSINE
+        if quote.chunk_coverage >= MIN_FOLLOW_UP_COVERAGE or (quote.cosine or 0) >= MIN_FOLLOW_UP_COSINE
     }
     # Another document is more likely to be wanted than more of the same.
     seen: Counter[object] = Counter()
-    places = {}
+    is_repeat = {}
     for hit in found.result.hits:
         seen[hit.url or hit.id] += 1
-        places[hit.id] = seen[hit.url or hit.id] > 1
-    return sorted((name for name in places if name in near), key=places.__getitem__)
+        is_repeat[hit.id] = seen[hit.url or hit.id] > 1
+    return sorted((name for name in is_repeat if name in near), key=is_repeat.__getitem__)
 
 
 def matches_named_author(found: DetailedSearchResult, quote: Quote) -> bool:
     """Return whether the quote is by or about a person whom the question names. A note with no author always is."""
-    author, said = quote.hit.author, set(split_words(quote.hit.text))
-    return not author or any(name == author or said.intersection(split_words(name)[:1]) for name in found.named_authors)
+    author, words = quote.hit.author, set(split_words(quote.hit.text))
+    return not author or any(
+        name == author or words.intersection(split_words(name)[:1]) for name in found.named_authors
+    )
 
 
 def is_close_match(found: DetailedSearchResult, quote: Quote) -> bool:
     """Return whether the quote is clearly the passage that the question describes."""
-    return quote.chunk_cover >= CLOSE_MATCH_COVERAGE * _max_coverage(found)
+    return quote.chunk_coverage >= CLOSE_MATCH_COVERAGE * _max_coverage(found)
 
 
 def _max_coverage(found: DetailedSearchResult) -> float:
     """Return the highest term coverage that a passage can reach, since no article contains "article" or "read"."""
-    own = sum(rarity for key, rarity in found.term_idfs.items() if key not in _OF_READING)
-    return own / sum(found.term_idfs.values()) if own else 1
+    reachable = sum(rarity for key, rarity in found.term_idfs.items() if key not in _READING_TERMS)
+    return reachable / sum(found.term_idfs.values()) if reachable else 1
 
 
 def asks_for_details(found: DetailedSearchResult) -> bool:
     """Return whether the question has many content words and does not merely describe something that was read."""
     keys = {matches.key.terms[0] for matches in found.matches if matches.key.role == "word"}
-    return len(keys) > _MAX_DESCRIBING and keys.isdisjoint(_OF_READING)
+    return len(keys) > _MAX_DESCRIPTION_TERMS and keys.isdisjoint(_READING_TERMS)
 
 
 def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> str | None:
@@ -136,12 +138,12 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
     if quote.cosine is None:
         is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
         required = MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
-        return quote.chunk_cover - required * _max_coverage(found)
+        return quote.chunk_coverage - required * _max_coverage(found)
     known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
     threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
-    relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_cover + KNOWN_TERMS_WEIGHT * known
+    relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_coverage + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
-    is_exact = quote.cover > 0.99 and bool(found.query.literals)
+    is_exact = quote.coverage > 0.99 and bool(found.query.literals)
     return max(relevance - min(threshold, MAX_RELEVANCE_THRESHOLD), 0 if is_exact else -1)
 
 
@@ -154,13 +156,13 @@ def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
 
 
 def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:
-    traits = compute_chunk_flags(quote.text)
+    flags = compute_chunk_flags(quote.text)
     cover = SENTENCE_COVERAGE_WEIGHT + (SENTENCE_COSINE_WEIGHT / 3 if quote.cosine is None else 0)
     return (
         quote.hit.score
         + SENTENCE_COSINE_WEIGHT * (quote.cosine or 0)
-        + cover * quote.cover
-        + ANSWER_TYPE_BONUS * (traits & found.query.wants).bit_count()
+        + cover * quote.coverage
+        + ANSWER_TYPE_BONUS * (flags & found.query.wants).bit_count()
         + BARE_CODE_PENALTY * (quote.is_code and not found.query.literals)
     )
 

@@ -30,7 +30,7 @@ MIN_TERM_COVERAGE = 0.6
 
 _PAST_TENSE = frozenset({"did", "was", "were", "had"})
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
-_DOUBT = "Said later, and may have changed that"
+_DOUBT_STANDING = "Said later, and may have changed that"
 _FILLERS = frozenset(
     stemmed_terms(
         "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
@@ -59,7 +59,7 @@ class QuotedFact(NamedTuple):
 
 @dataclass
 class SelectedFacts:
-    given: list[QuotedFact] = field(default_factory=list)
+    quoted: list[QuotedFact] = field(default_factory=list)
     reminders: list[QuotedFact] = field(default_factory=list)
     """The user's constraints, such as an allergy, that are relevant although the question did not ask for them."""
     left_out: int = 0
@@ -68,11 +68,11 @@ class SelectedFacts:
 
     @property
     def facts(self) -> list[Fact]:
-        return [quoted.fact for quoted in self.given]
+        return [quoted.fact for quoted in self.quoted]
 
     @property
     def facts_and_reminders(self) -> list[Fact]:
-        return [quoted.fact for quoted in (*self.given, *self.reminders)]
+        return [quoted.fact for quoted in (*self.quoted, *self.reminders)]
 
     @property
     def has_exact_answer(self) -> bool:
@@ -104,32 +104,38 @@ class SearchHitFacts(NamedTuple):
 
     quoted: list[ValuePeriod]
     """The facts behind the passages that answer."""
-    overtaken: list[ValuePeriod]
+    repeated: list[ValuePeriod]
     """Retired facts whose value one of those passages repeats."""
-    passing: set[int] | None
+    allowed_numbers: set[int] | None
     """With a filter, the numbers of the facts behind all hits. No other fact may be used."""
     is_listing: bool
 
 
 def find(
-    fact_reader: FactReader, question: FactQuestion, leads: SearchHitFacts, scope: str | None, buffer: dict[Id, Fact]
+    fact_reader: FactReader,
+    question: FactQuestion,
+    hit_facts: SearchHitFacts,
+    scope: str | None,
+    prefetched: dict[Id, Fact],
 ) -> SelectedFacts:
     matching = _match_any_wording(fact_reader, question, scope)
-    asked = [fact for fact in matching if leads.passing is None or fact.number in leads.passing]
-    is_exact = bool(asked or leads.overtaken) or not question.terms
-    if any(fact.slot.subject for fact in asked):
-        asked += [fact for fact in leads.quoted if not fact.slot.subject]
+    matched = [
+        fact for fact in matching if hit_facts.allowed_numbers is None or fact.number in hit_facts.allowed_numbers
+    ]
+    is_exact = bool(matched or hit_facts.repeated) or not question.terms
+    if any(fact.slot.subject for fact in matched):
+        matched += [fact for fact in hit_facts.quoted if not fact.slot.subject]
     else:
-        asked += [fact for fact in leads.quoted if _may_match_subject(fact_reader, question, fact)]
-    asked = _apply_travel_rules(fact_reader, question, asked)
-    if leads.is_listing and leads.quoted:
-        chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= fact_reader.at}.values())
+        matched += [fact for fact in hit_facts.quoted if _may_match_subject(fact_reader, question, fact)]
+    matched = _apply_travel_rules(fact_reader, question, matched)
+    if hit_facts.is_listing and hit_facts.quoted:
+        chosen = list({fact.number: fact for fact in hit_facts.quoted if fact.start <= fact_reader.at}.values())
         is_exact = True
     elif question.period:
-        chosen = _facts_in_period(fact_reader, asked, question.period)
+        chosen = _facts_in_period(fact_reader, matched, question.period)
     else:
-        chosen = _current_facts(fact_reader, question, asked + leads.overtaken)
-    quoted = _quote_facts(fact_reader, question, _load_facts(fact_reader, chosen[:MAX_FACTS], buffer))
+        chosen = _current_facts(fact_reader, question, matched + hit_facts.repeated)
+    quoted = _quote_facts(fact_reader, question, _load_facts(fact_reader, chosen[:MAX_FACTS], prefetched))
     return SelectedFacts(quoted, left_out=max(len(chosen) - MAX_FACTS, 0), is_exact=is_exact)
 
 
@@ -151,19 +157,21 @@ def _quote_facts(fact_reader: FactReader, question: FactQuestion, chosen: list[F
             standing = f"No longer true. It held from {format_day(fact.valid_from)} to {format_day(fact.valid_until)}"
         quoted.append(QuotedFact.from_fact(fact_reader, fact, standing))
         for later in fact_reader.facts_by_ids(note.id for note in fact.doubts if note.id.kind == "fact"):
-            standing = ". ".join(filter(None, [_DOUBT, format_fact_status(later, now)]))
+            standing = ". ".join(filter(None, [_DOUBT_STANDING, format_fact_status(later, now)]))
             quoted.append(QuotedFact.from_fact(fact_reader, later, standing))
     flagged = {entry.fact.id: entry for entry in quoted if entry.standing}
     return list({entry.fact.id: flagged.get(entry.fact.id, entry) for entry in quoted}.values())
 
 
 def add_constraint_reminders(
-    fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, buffer: dict[Id, Fact]
+    fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, prefetched: dict[Id, Fact]
 ) -> None:
-    given = {fact.id for fact in findings.facts}
-    held = [fact for fact in prefetch.user_constraint_facts(fact_reader, intents) if scope in (None, fact.slot.scope)]
-    for fact in _load_facts(fact_reader, held, buffer):
-        if fact.id not in given and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
+    quoted_ids = {fact.id for fact in findings.facts}
+    periods = [
+        fact for fact in prefetch.user_constraint_facts(fact_reader, intents) if scope in (None, fact.slot.scope)
+    ]
+    for fact in _load_facts(fact_reader, periods, prefetched):
+        if fact.id not in quoted_ids and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
             status = format_fact_status(fact, fact_reader.tx.clock.now())
             standing = f"Keep in mind ({status.lower()})" if status else "Keep in mind"
             findings.reminders.append(QuotedFact.from_fact(fact_reader, fact, standing))
@@ -171,8 +179,8 @@ def add_constraint_reminders(
 
 def _matching_facts(fact_reader: FactReader, question: FactQuestion, scope: str | None) -> list[ValuePeriod]:
     if _ABOUT_SELF.search(question.text):
-        held = facts.list_facts(fact_reader.tx, [USER], fact_reader.at, False)
-        return [fact for fact in held if scope in (None, fact.slot.scope)]
+        periods = facts.list_facts(fact_reader.tx, [USER], fact_reader.at, False)
+        return [fact for fact in periods if scope in (None, fact.slot.scope)]
     matches = lookup.match_facts(fact_reader, question.terms, 5 * lookup.MAX_FACTS_PER_TERM, question.names)
     matches = [match for match in matches if scope in (None, match.fact.slot.scope)]
     wordings = observations.by_numbers(fact_reader.tx, [match.fact.wording for match in matches])
@@ -214,27 +222,29 @@ def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: Va
     """Reject a similar sentence about somebody else, which is close in meaning but not the answer."""
     if not fact.slot.subject:
         return True
-    said = observations.by_number(fact_reader.tx, fact.wording)
+    observation = observations.by_number(fact_reader.tx, fact.wording)
     if is_from_feeds(fact.sources):
-        return feed_facts.may_answer_question(fact, said, question.terms)
+        return feed_facts.may_answer_question(fact, observation, question.terms)
     present = set(facts.indexed_words(fact_reader.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
     if fact.slot.subject not in slots.FIRST_PERSON_SUBJECTS and fact.kind not in ("personal", "preference", "note"):
-        return not content_terms(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
+        return not content_terms(observation.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
     people = _relative_terms().intersection(question.terms) - present
     is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in slots.FIRST_PERSON_SUBJECTS
-    is_unnamed = content_terms(said.subject).isdisjoint(question.terms)
+    is_unnamed = content_terms(observation.subject).isdisjoint(question.terms)
     return not people and not (is_other and is_unnamed and (question.is_of_self or is_about_user(fact.slot)))
 
 
-def _apply_travel_rules(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
+def _apply_travel_rules(
+    fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]
+) -> list[ValuePeriod]:
     """Drop entry rules for other passports, and add the facts that affect whether a place is open."""
     visas = observations.subject_attribute_values(
-        fact_reader.tx, [fact.wording for fact in asked if fact.kind == "visa"]
+        fact_reader.tx, [fact.wording for fact in matched if fact.kind == "visa"]
     )
     foreign = {n for n, visa in visas.items() if passports.is_for_other_passport(fact_reader, visa[1], question.text)}
-    kept = [fact for fact in asked if fact.wording not in foreign]
+    kept = [fact for fact in matched if fact.wording not in foreign]
     return kept + [other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)]
 
 
@@ -242,23 +252,25 @@ def _relative_terms() -> set[str]:
     return set(stemmed_terms(vocabulary.load_toml("vocabulary")["words"]["relatives"] + " wife husband partner"))
 
 
-def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
+def _current_facts(fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]) -> list[ValuePeriod]:
     """Return current facts, plus retired ones if the question names them, asks for history, or has no others."""
-    asked = sorted(asked, key=lambda fact: -fact.confirmed)
-    holding = {other.number: other for fact in asked for other in fact_reader.current_replacements(fact)}
-    retired = {fact.number: fact for fact in _slot_history(fact_reader, asked) if fact.has_ended(fact_reader.at)}
-    retired |= _explicitly_replaced(fact_reader, holding)
-    held_now = {(fact.slot, fact.value) for fact in holding.values()}
-    said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
-    current = {term for fact in holding.values() for term in content_terms(said[fact.wording].value)}
+    matched = sorted(matched, key=lambda fact: -fact.confirmed)
+    current_facts = {other.number: other for fact in matched for other in fact_reader.current_replacements(fact)}
+    retired = {fact.number: fact for fact in _slot_history(fact_reader, matched) if fact.has_ended(fact_reader.at)}
+    retired |= _explicitly_replaced(fact_reader, current_facts)
+    current_values = {(fact.slot, fact.value) for fact in current_facts.values()}
+    wordings = observations.by_numbers(
+        fact_reader.tx, [fact.wording for fact in (*current_facts.values(), *retired.values())]
+    )
+    current = {term for fact in current_facts.values() for term in content_terms(wordings[fact.wording].value)}
     shown: list[ValuePeriod] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
-        value = content_terms(said[fact.wording].value)
-        is_over = (fact.slot, fact.value) not in held_now
+        value = content_terms(wordings[fact.wording].value)
+        is_over = (fact.slot, fact.value) not in current_values
         is_named = bool(value - current) and value <= set(question.terms)
-        if question.wants_history or (is_over and (is_named or not (holding or shown))):
+        if question.wants_history or (is_over and (is_named or not (current_facts or shown))):
             shown.append(fact)
-    return [*holding.values(), *shown]
+    return [*current_facts.values(), *shown]
 
 
 def _explicitly_replaced(fact_reader: FactReader, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
@@ -272,19 +284,21 @@ def _explicitly_replaced(fact_reader: FactReader, numbers: Iterable[int]) -> dic
     return replaced
 
 
-def _slot_history(fact_reader: FactReader, asked: list[ValuePeriod]) -> list[ValuePeriod]:
+def _slot_history(fact_reader: FactReader, matched: list[ValuePeriod]) -> list[ValuePeriod]:
     """Return the facts, with all other values of those whose slot holds one value at a time."""
-    groups = ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot) for fact in asked)
+    groups = ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot) for fact in matched)
     return list({fact.number: fact for group in groups for fact in group}.values())
 
 
-def _facts_in_period(fact_reader: FactReader, asked: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
+def _facts_in_period(fact_reader: FactReader, matched: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
     start, end = to_micros(period.start), to_micros(period.end)
-    overlapping = [fact for fact in _slot_history(fact_reader, asked) if fact.start < end and not fact.has_ended(start)]
+    overlapping = [
+        fact for fact in _slot_history(fact_reader, matched) if fact.start < end and not fact.has_ended(start)
+    ]
     return sorted(overlapping, key=lambda fact: -fact.start)
 
 
-def _load_facts(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[Id, Fact]) -> list[Fact]:
-    missed = fact_reader.build_facts(fact for fact in held if Id("fact", fact.number) not in buffer)
-    known = buffer | {fact.id: fact for fact in missed}
-    return [known[Id("fact", fact.number)] for fact in held]
+def _load_facts(fact_reader: FactReader, periods: list[ValuePeriod], prefetched: dict[Id, Fact]) -> list[Fact]:
+    missed = fact_reader.build_facts(fact for fact in periods if Id("fact", fact.number) not in prefetched)
+    known = prefetched | {fact.id: fact for fact in missed}
+    return [known[Id("fact", fact.number)] for fact in periods]

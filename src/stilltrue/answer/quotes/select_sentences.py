@@ -18,7 +18,7 @@ MAX_WHOLE_QUOTE_CHARACTERS = 200
 MAX_QUOTE_CHARACTERS = 600
 # Embedding sentences takes most of an answer's time.
 MAX_EMBEDDED_SENTENCES = 24
-_FRAGMENT = 40
+_MIN_SENTENCE_CHARACTERS = 40
 _CODE_LINE = re.compile(r"^>>>|\w\(|[={};]|^[^\s]+$")
 _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s\-*+•|>#]|\d+[.)] )")
 
@@ -28,9 +28,9 @@ class Quote:
     hit: SearchHit
     start: int
     end: int
-    cover: float
+    coverage: float
     """The share of the question's terms, weighted by rarity, that the quote contains."""
-    chunk_cover: float
+    chunk_coverage: float
     """The same share for the whole chunk, with its title and heading."""
     cosine: float | None = None
     standing: str | None = None
@@ -70,7 +70,7 @@ def boost_replies(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quot
         question = asking.get(found.previous[quote.hit.id]) if quote.hit.id in found.previous else None
         if question and question.is_only_question and quote.start == 0:
             cosine = quote.cosine and max(quote.cosine, question.cosine or 0)
-            covers = max(quote.cover, question.cover), max(quote.chunk_cover, question.chunk_cover)
+            covers = max(quote.coverage, question.coverage), max(quote.chunk_coverage, question.chunk_coverage)
             quote = Quote(quote.hit, quote.start, quote.end, *covers, cosine)
         fitted.append(quote)
     return fitted
@@ -83,7 +83,7 @@ def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list
         quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]
     if found.embedder is None or found.vector is None or not quotes:
         return quotes
-    best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.cover))[:MAX_EMBEDDED_SENTENCES]
+    best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.coverage))[:MAX_EMBEDDED_SENTENCES]
     texts = [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
     try:
         vectors = found.embedder.embed(texts)
@@ -114,11 +114,11 @@ def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
     return found
 
 
-def _needs_next_sentence(said: str) -> bool:
+def _needs_next_sentence(text: str) -> bool:
     """Return whether the text is a question, an introduction or a fragment, and so needs the next sentence."""
-    if said.rstrip().endswith(":") or is_question(said):
+    if text.rstrip().endswith(":") or is_question(text):
         return True
-    return not said.endswith("\n\n") and (len(said) < _FRAGMENT or ":\n" in said)
+    return not text.endswith("\n\n") and (len(text) < _MIN_SENTENCE_CHARACTERS or ":\n" in text)
 
 
 def _headings_end(hit: Chunk) -> int:

@@ -16,18 +16,23 @@ def find_verbatim_quote(sentence: str, value: str | None, source: str) -> str:
     """
     if sentence in source:
         return sentence
-    ours, theirs = [fold_text(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
-    folded, wanted = [fold_text(match[0]) for match in theirs], {fold_text(word) for word in _WORD.findall(value or "")}
+    fact_words, source_words = [fold_text(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
+    folded, wanted = (
+        [fold_text(match[0]) for match in source_words],
+        {fold_text(word) for word in _WORD.findall(value or "")},
+    )
     best, lengths = (False, 0, 0), dict[int, int]()
     for end, word in enumerate(folded):
         # For each place in the sentence, the length of the common run of words that ends there and here.
-        lengths = {place: lengths.get(place - 1, 0) + 1 for place, own in enumerate(ours) if own == word}
+        lengths = {
+            place: lengths.get(place - 1, 0) + 1 for place, fact_word in enumerate(fact_words) if fact_word == word
+        }
         if length := max(lengths.values(), default=0):
             best = max(best, (wanted.issubset(folded[end - length + 1 : end + 1]), length, end))
     _, length, end = best
     if not length:
         return source
-    start, stop = theirs[end - length + 1].start(), theirs[end].end()
+    start, stop = source_words[end - length + 1].start(), source_words[end].end()
     # A sign belongs to its value, and a full stop to its sentence.
     before = re.search(r"[^\w\s,;:(]{0,2}$", source[max(start - 2, 0) : start])
     after = re.match(r"[%+#.!]*", source[stop:])

@@ -39,7 +39,7 @@ def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = 
     has_unknown = False
 
     # Control characters serve as temporary markers. A sanitised sentence has none of its own.
-    def one(match: re.Match[str]) -> str:
+    def mark(match: re.Match[str]) -> str:
         nonlocal has_unknown
         found = re.findall(r"(chunk|fact|web|query)\\?[_ -]?0*(\d+)", match[0].lower())
         names = [Id(kind, int(number)) for kind, number in found]
@@ -50,7 +50,7 @@ def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = 
         cited.extend(fresh)
         return "".join(f"\0{name}\1" for name in fresh) or ("\3" if any(map(is_known, names)) else "\2")
 
-    marked = (_IN_CODE if is_code else _CITATION).sub(one, sentence)
+    marked = (_IN_CODE if is_code else _CITATION).sub(mark, sentence)
     unsourced = " ".join(re.findall(r"(?:^|(?<=[\x01-\x03]))([^\x00-\x03]*)\x02(?![\s,\x02]*[\x00\x03])", marked))
     text = re.sub(r"[ \t]*[\x02\x03]", "", marked)
     while not is_code and "`" not in text and re.search(r"\[\[[^\[\]]*\]\]", text):  # Taking one out can close another.
@@ -69,10 +69,10 @@ class SentenceSplitter:
     def __init__(self) -> None:
         self._pending = ""
 
-    def feed(self, piece: str) -> Iterator[str]:
+    def feed(self, fragment: str) -> Iterator[str]:
         """Yield each sentence that is now complete, with its trailing space."""
-        self._pending += piece
-        if _MAY_END.search(self._pending[-len(piece) - 120 :]):
+        self._pending += fragment
+        if _MAY_END.search(self._pending[-len(fragment) - 120 :]):
             yield from self._split(is_last=False)
         if len(self._pending) > _LONGEST_SENTENCE:
             yield from self._split(is_last=True)

@@ -41,15 +41,15 @@ _OF_WRITING = re.compile(
     r"|propos|confirm|shar|report|announc|as of)",
     re.IGNORECASE,
 )
-_FIGURED = re.compile(r"\b\d\d?([./])\d\d?\1\d{4}\b")
-_SHORT = 200
+_NUMERIC_DATE = re.compile(r"\b\d\d?([./])\d\d?\1\d{4}\b")
+_MAX_MESSAGE_CHARACTERS = 200
 _NOT_NAMES = frozenset("AM PM OK EUR USD GBP JPY CHF CAD AUD CNY INR UTC".split())
 _COMMON_ENDING = re.compile(
     r"\w{3,}(?:ing|ably|ally|ntly|ely|ously|tion|sion|ment|[ae]nce|ity|ness|ure|age|ive|ous|ful)s?"
 )
 # With more numbers than this, nearly any other could be made from two of them.
 _MAX_SUMMED = 12
-_USUAL = frozenset(
+_ORDINARY_WORDS = frozenset(
     """
     yes no sure overall however instead later earlier first second third finally next last today yesterday tomorrow
     tonight currently previously recently originally apparently unfortunately additionally specifically actually
@@ -72,7 +72,7 @@ def find_proper_names(text: str, *, with_openers: bool = True) -> Iterator[str]:
         if word[0].isupper() and len(word) > 1 and word.upper() not in _NOT_NAMES:
             before = text[max(match.start() - 8, 0) : match.start()]
             opens = not re.search(r"[\w,;&]\W{0,3}$", re.sub(r".*[.!?:“\"(|\n]", "", before))
-            is_usual = fold_text(word) in _USUAL or _COMMON_ENDING.fullmatch(word)
+            is_usual = fold_text(word) in _ORDINARY_WORDS or _COMMON_ENDING.fullmatch(word)
             # A name does not start a label, and is not followed by an article as the verb in "Renewed the lease" is.
             is_usual = is_usual or re.match(r"(?: [a-z]+){1,2}:| (?:the|a|an|your|it|on|to|for)\b", after)
             if not (opens and (is_usual or not with_openers)):
@@ -85,9 +85,9 @@ class GroundingChecker:
     def __init__(self, cited: Sequence[EvidenceItem], calendar: UserCalendar, own_names: str = "") -> None:
         self._cited, self._calendar = cited, calendar
         self._bodies = [
-            " ".join(filter(None, [piece.source.text, piece.source.standing, piece.source.heading]))
-            + ("" if piece.id.kind == "query" else f" {piece.source.title or ''}")
-            for piece in cited
+            " ".join(filter(None, [item.source.text, item.source.standing, item.source.heading]))
+            + ("" if item.id.kind == "query" else f" {item.source.title or ''}")
+            for item in cited
         ]
         labels = [f"{s.title} {s.author} {s.app} {s.url} {s.scope}".replace("None", "") for s in self._sources]
         self._text = " ".join(fold_text(" ".join([*self._bodies, *labels, own_names])).split())
@@ -105,7 +105,7 @@ class GroundingChecker:
         times = map(numbers.minutes_since_midnight, CLOCK_TIME_PATTERN.findall(rest))
         if not all(self._has_clock(minutes, is_of_writing) for minutes in times):
             return "date"
-        is_dated = is_foreign or bool(_FIGURED.search(rest))
+        is_dated = is_foreign or bool(_NUMERIC_DATE.search(rest))
         # Each end of a range is checked alone, or "since 2019" would pass for any later date.
         rest = _RANGE_WORDS.sub("; on", CLOCK_TIME_PATTERN.sub(" ", rest))
         for mention in find_period_phrases(rest, self._calendar):
@@ -131,24 +131,24 @@ class GroundingChecker:
 
     @property
     def _sources(self) -> list[CitedSource]:
-        return [piece.source for piece in self._cited]
+        return [item.source for item in self._cited]
 
     @cached_property
     def _days(self) -> list[tuple[date, date]]:
         """The first and last day of each period that a source is dated in or mentions."""
         spans = []
-        for piece, body in zip(self._cited, self._bodies, strict=True):
-            moments = [piece.source.time]
-            moments += filter(None, [piece.fact.valid_from, piece.fact.valid_until]) if piece.fact else ()
+        for item, body in zip(self._cited, self._bodies, strict=True):
+            moments = [item.source.time]
+            moments += filter(None, [item.fact.valid_from, item.fact.valid_until]) if item.fact else ()
             spans += [(moment.date(), moment.date()) for moment in moments]
-            told = f"{body}\n\n{piece.source.title}" if piece.id.kind == "query" else body
-            separated = re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", told)
-            for spoken in find_mentioned_periods(separated, piece.source.time, self._calendar):
-                spans += [_whole_days(period) for period in (spoken.period, spoken.other) if period]
+            text = f"{body}\n\n{item.source.title}" if item.id.kind == "query" else body
+            separated = re.sub(r"(?<=\d{4}-\d\d-\d\d)|\|", ".\n\n", text)
+            for mentioned in find_mentioned_periods(separated, item.source.time, self._calendar):
+                spans += [_whole_days(period) for period in (mentioned.period, mentioned.other) if period]
             # "For seven years now" yields the year in which it began.
             ages = [int(number.value) for number in parse_numbers(body) if number.unit == "year" and number.value < 120]
             spans += [
-                (date(piece.source.time.year - age, 1, 1), date(piece.source.time.year - age, 12, 31)) for age in ages
+                (date(item.source.time.year - age, 1, 1), date(item.source.time.year - age, 12, 31)) for age in ages
             ]
         return spans
 
@@ -176,10 +176,17 @@ class GroundingChecker:
     def _is_only_when_written(self, period: TimeRange) -> bool:
         """Detect the mere date of writing: "Let's meet on Sunday", written on Tuesday, is not on Tuesday."""
         [source, *others], (first, last) = self._sources, _whole_days(period)
-        if others or len(source.text) > _SHORT or not first == last == source.time.date() or self._cited[0].fact:
+        if (
+            others
+            or len(source.text) > _MAX_MESSAGE_CHARACTERS
+            or not first == last == source.time.date()
+            or self._cited[0].fact
+        ):
             return False
-        spoken = [_whole_days(one.period) for one in find_mentioned_periods(source.text, source.time, self._calendar)]
-        return bool(spoken) and all(start == end != first for start, end in spoken)
+        mentioned = [
+            _whole_days(mention.period) for mention in find_mentioned_periods(source.text, source.time, self._calendar)
+        ]
+        return bool(mentioned) and all(start == end != first for start, end in mentioned)
 
     def _has_clock(self, claimed: set[int], is_of_writing: bool) -> bool:
         body = " ".join(self._bodies)

@@ -60,7 +60,7 @@ def minutes_since_midnight(clock: tuple[str, str, str, str]) -> set[int]:
     """Return the possible times. With no "am" or "pm", 3:30 may be either, but 03:30 may not."""
     hour, minute, half = int(clock[0]), int(clock[1] or 0), (clock[2] or clock[3]).lower()
     hours = {hour % 12 + 12 * (half == "p")} if half else {hour, hour + 12 * (hour < 12 and clock[0][0] != "0")}
-    return {one * 60 + minute for one in hours}
+    return {possible * 60 + minute for possible in hours}
 
 
 def _parse_digits(figures: str) -> list[float]:

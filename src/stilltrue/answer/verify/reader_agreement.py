@@ -16,45 +16,58 @@ from stilltrue.text.value_kinds import value_words
 _REPLACED = "Replaced by a later passage"
 
 
-def candidate_chunks(first: AnswerDraft) -> list[Chunk]:
+def candidate_chunks(baseline: AnswerDraft) -> list[Chunk]:
     """Return the chunks of the reader's best candidates in time order."""
-    decision = first.decision
-    if not (decision and decision.ranked and first.has_answer) or first.findings.has_exact_answer:
+    decision = baseline.decision
+    if not (decision and decision.ranked and baseline.has_answer) or baseline.findings.has_exact_answer:
         return []
     every = {*choose_candidate.top_candidates(decision), *decision.shown, *decision.earlier}
-    return list({one.chunk.id: one.chunk for one in sorted(every, key=lambda one: one.time_order)}.values())
+    return list(
+        {
+            candidate.chunk.id: candidate.chunk
+            for candidate in sorted(every, key=lambda candidate: candidate.time_order)
+        }.values()
+    )
 
 
-def flag_if_replaced(piece: EvidenceItem, first: AnswerDraft) -> EvidenceItem:
+def flag_if_replaced(item: EvidenceItem, baseline: AnswerDraft) -> EvidenceItem:
     """Flag a passage whose value was replaced, so that a sentence which states that value as true is withheld."""
-    decision = first.decision
-    old = next((one for one in decision.earlier if one.chunk.id == piece.id), None) if decision else None
-    if not (decision and old) or piece.retired:
-        return piece
+    decision = baseline.decision
+    old = (
+        next((candidate for candidate in decision.earlier if candidate.chunk.id == item.id), None) if decision else None
+    )
+    if not (decision and old) or item.retired:
+        return item
     retired = RetiredValueTerms(frozenset(content_terms(old.value)))
-    source = replace(piece.source, standing=_REPLACED, outdated=True)
-    return replace(piece, source=source, retired=(retired,), beside=(decision.shown[0].chunk.id,))
+    source = replace(item.source, standing=_REPLACED, outdated=True)
+    return replace(item, source=source, retired=(retired,), companions=(decision.shown[0].chunk.id,))
 
 
 def check_against_reader(
-    written: AnswerDraft, first: AnswerDraft, text: str, cited: Collection[Id], *, may_differ: bool
+    written: AnswerDraft, baseline: AnswerDraft, text: str, cited: Collection[Id], *, may_differ: bool
 ) -> AnswerDraft:
     """Mark a model's `text` as unsure if it does not give the reader's answer, unless it `may_differ`."""
-    decision, said = first.decision, value_words(text)
-    earlier = [source for source in first.earlier if source.id in {one.id for one in written.sources}]
+    decision, words = baseline.decision, value_words(text)
+    earlier = [
+        source for source in baseline.earlier if source.id in {cited_source.id for cited_source in written.sources}
+    ]
     written = replace(written, value=None, earlier=earlier, related=[], is_sure=True)
     if any(name.kind in ("query", "web") for name in cited):
         return written
-    if first.value and value_words(first.value) <= said:
-        return replace(written, value=first.value)
-    if not (first.is_checked or first.has_answer):
+    if baseline.value and value_words(baseline.value) <= words:
+        return replace(written, value=baseline.value)
+    if not (baseline.is_checked or baseline.has_answer):
         return with_unsure_note(written, unsure_line("unchecked"))
-    if decision is None or first.findings.has_exact_answer:
-        return written if first.is_sure else with_unsure_note(written, str(split_headline(first.text)[0]))
-    is_the_passage = first.certainty == "sure" and not first.value and any(one.id in cited for one in first.sources)
+    if decision is None or baseline.findings.has_exact_answer:
+        return written if baseline.is_sure else with_unsure_note(written, str(split_headline(baseline.text)[0]))
+    is_the_passage = (
+        baseline.certainty == "sure"
+        and not baseline.value
+        and any(cited_source.id in cited for cited_source in baseline.sources)
+    )
     if may_differ or is_the_passage:
         return written
-    return _check_against_decision(written, decision, said, cited)
+    return _check_against_decision(written, decision, words, cited)
 
 
 def _check_against_decision(

@@ -40,17 +40,19 @@ def format_warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
 
 def _find_repeated_facts(fact_reader: FactReader, text: str, headings: str = "") -> list[ValuePeriod]:
     """Return retired facts whose value is in the text, and whose subject and attribute are in it or its headings."""
-    own, present = content_terms(text), content_terms(f"{headings} {text}")
-    matches, now = lookup.partial_matches(fact_reader.tx, sorted(own)[: 2 * lookup.MAX_TERMS]), fact_reader.at
+    terms, present = content_terms(text), content_terms(f"{headings} {text}")
+    matches, now = lookup.partial_matches(fact_reader.tx, sorted(terms)[: 2 * lookup.MAX_TERMS]), fact_reader.at
     started = [fact for fact, _ in matches if fact.slot.subject and fact.start <= now]
-    over = [fact for fact in started if fact.has_ended(now) or fact_reader.is_stale(fact)]
-    wordings = observations.by_numbers(fact_reader.tx, [fact.wording for fact in over])
+    retired = [fact for fact in started if fact.has_ended(now) or fact_reader.is_stale(fact)]
+    wordings = observations.by_numbers(fact_reader.tx, [fact.wording for fact in retired])
     found = []
-    for fact in over:
-        said = wordings[fact.wording]
-        value, subject = content_terms(said.value), content_terms(said.subject) - {USER}
-        cues = slots.attribute_query_terms(fact.slot, fact.value, said.attribute) | content_terms(said.sentence)
-        is_repeated = value and value <= own and subject <= present and (cues - value - subject) & present
+    for fact in retired:
+        observation = wordings[fact.wording]
+        value, subject = content_terms(observation.value), content_terms(observation.subject) - {USER}
+        cues = slots.attribute_query_terms(fact.slot, fact.value, observation.attribute) | content_terms(
+            observation.sentence
+        )
+        is_repeated = value and value <= terms and subject <= present and (cues - value - subject) & present
         if is_repeated and not _is_current_again(fact_reader, fact):
             found.append(fact)
     return found

@@ -9,7 +9,7 @@ NEGATION_PATTERN = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|canno
 _DENIES_SOFTLY = re.compile(
     r"\b(?:non-?\w+|un\w{4,}|without|fail\w*|refus\w+|declin\w+|lack\w*|avoid\w*|against)\b", re.I
 )
-_PASSED_OVER = STOP_WORDS | {"longer", "want", "plan", "going", "really", "yet"}
+_SKIPPED_WORDS = STOP_WORDS | {"longer", "want", "plan", "going", "really", "yet"}
 _REFUSES = re.compile(r"\b(?:refus|declin|reject|cancel|fail)\w*", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?()\n]| (?:and|but|while|whereas|so|because) ", re.IGNORECASE)
 _PAST = re.compile(
@@ -85,5 +85,5 @@ def _affirmed_and_denied_terms(text: str) -> tuple[set[str], set[str]]:
         before, *after = NEGATION_PATTERN.split(clause)
         affirmed |= content_terms(before)
         for part in after:
-            denied.update([stem(word) for word in split_words(part) if word not in _PASSED_OVER][:1])
+            denied.update([stem(word) for word in split_words(part) if word not in _SKIPPED_WORDS][:1])
     return affirmed, denied

@@ -63,8 +63,8 @@ class LiveAnswerDisplay:
             self._stop()
             if self._is_shown and not event.is_quotation:
                 self._write(event.text)
-        elif self._status and (doing := _status_text(event)):
-            self._status.update(Text(doing[:70], "dim"))
+        elif self._status and (activity := _status_text(event)):
+            self._status.update(Text(activity[:70], "dim"))
 
     def end(self) -> None:
         self._stop()
@@ -94,13 +94,13 @@ class LiveAnswerDisplay:
 def live_answer_display(*, is_shown: bool) -> Iterator[LiveAnswerDisplay]:
     errors = Console(stderr=True)
     status = errors.status(Text("Thinking", "dim")) if errors.is_terminal else None
-    watcher = LiveAnswerDisplay(status, is_shown)
+    display = LiveAnswerDisplay(status, is_shown)
     try:
         if status:
             status.start()
-        yield watcher
+        yield display
     finally:
-        watcher.end()
+        display.end()
 
 
 def print_answer(question: str, result: Answer, *, explain: bool = False) -> None:
@@ -167,8 +167,8 @@ def _chat_row(chat: Chat) -> tuple[Text, ...]:
     return Text(chat.id, "cyan"), Text(format_datetime(chat.updated)), Text(size, "dim"), Text(chat.title)
 
 
-def print_messages(said: list[ChatMessage]) -> None:
-    for message in said:
+def print_messages(messages: list[ChatMessage]) -> None:
+    for message in messages:
         if message.role == "user":
             print_wrapped(Text(message.text, "bold"), "> ")
         else:
@@ -188,9 +188,9 @@ def format_token_usage(usage: TokenUsage) -> str:
 
 
 def _highlight_citations(text: str) -> Text:
-    marked = Text(text)
-    marked.highlight_regex(_CITATION, "cyan")
-    return marked
+    highlighted = Text(text)
+    highlighted.highlight_regex(_CITATION, "cyan")
+    return highlighted
 
 
 def _status_text(event: TraceEvent) -> str | None:
