@@ -128,9 +128,8 @@ class Authorizer:
     def _ask(self, part: str | None, tool: str, effect: ToolEffect, planned: PlannedAction) -> PermissionDecision:
         rule, words = permissions.chat_grant_rule(tool, planned.subject)
         # Padding could push the start of a command out of sight.
-        subject = re.sub(
-            r"\s{40,}|(?:[ \t]*\n){4,}", lambda gap: f"\n({len(gap[0])} blank characters)\n", planned.subject
-        )
+        padding = r"\s{40,}|(?:[ \t]*\n){4,}"
+        subject = re.sub(padding, lambda gap: f"\n({len(gap[0])} blank characters)\n", planned.subject)
         texts, answer = map(escape_control_characters, (subject, planned.detail, words)), Future[ApprovalResponse]()
         self._questions.put((ApprovalRequest(secrets.token_urlsafe(12), part, tool, effect, *texts), answer))
         with self._budget.paused():

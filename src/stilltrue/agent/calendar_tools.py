@@ -116,11 +116,12 @@ class CalendarTools:
         stored = [event for event in stored if event.time >= first or event.time + lengths[event] > first]
         self._evidence.add(EvidenceItem(source_from_chunk(event, event.text)) for event in stored)
         busy_periods = [
-            (entry.time, entry.time + lengths[entry], f"{escape_citations(entry.text.splitlines()[0])} [[{entry.id}]]")
-            for entry in stored
+            (event.time, event.time + lengths[event], f"{escape_citations(event.text.splitlines()[0])} [[{event.id}]]")
+            for event in stored
         ]
+        imported = {event.ref for event in stored}
         own_events = [
-            entry for entry in self._own_events({event.ref for event in stored}) if entry[0] < last and entry[1] > first
+            (start, end, text) for start, end, text in self._own_events(imported) if start < last and end > first
         ]
         return sorted([*busy_periods, *own_events]), [event.id for event in stored]
 
@@ -134,12 +135,9 @@ class CalendarTools:
                 return
         with suppress(ValueError):
             for event in Calendar.from_ical(data).events:
-                if (
-                    isinstance(event.start, datetime)
-                    and isinstance(event.end, datetime)
-                    and event.get("uid") not in known
-                ):
-                    start, end = (localize(moment, self._zone) for moment in (event.start, event.end))
+                start, end = event.start, event.end
+                if isinstance(start, datetime) and isinstance(end, datetime) and event.get("uid") not in known:
+                    start, end = localize(start, self._zone), localize(end, self._zone)
                     title = clean_field(str(event.get("summary")))
                     yield start, end, escape_citations(f"{title}, {start:%H:%M} to {end:%H:%M}")
 

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from stilltrue.agent.file_tools import paginate
-from stilltrue.answer.evidence import EvidenceItem, external_source
+from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.llm.evidence_set import EvidenceSet
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.fact_text import escape_citations

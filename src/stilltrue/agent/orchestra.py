@@ -82,16 +82,11 @@ class Orchestra:
                 raise StilltrueError(f"The parts that can be sent back are: {', '.join(sorted(may_redo)) or 'none'}.")
             if self._sent_back.setdefault(arguments.part, step.id) != step.id:
                 raise StilltrueError("That part has been sent back once already.")
-            faults[arguments.part] = " ".join(
-                filter(None, [faults.get(arguments.part), sanitize_text(arguments.problem)])
-            )
+            problems = faults.get(arguments.part), sanitize_text(arguments.problem)
+            faults[arguments.part] = " ".join(filter(None, problems))
             return ToolResult("It will be done again when you have replied.")
 
-        tool = Tool(
-            "send_back",
-            SendBackArguments,
-            lambda arguments: PlannedAction(arguments.part, lambda: send_back(arguments)),
-        )
+        tool = Tool("send_back", SendBackArguments, lambda args: PlannedAction(args.part, lambda: send_back(args)))
         self._run_subtask(step, needed, [tool])
         for name in (name for name in needed if name in faults):
             self._run_subtask(self._steps[name], self._dependencies(self._steps[name]), fault=faults[name])
@@ -142,11 +137,8 @@ class Orchestra:
                 text = sanitize_text(self._budget.call("answer", prompt).message.text).strip() or text
             except ModelError as error:
                 self.notes.append(f"The reports could not be merged, and are given as they came. {error}")
-        missing = [
-            f"- {subtask.role.capitalize()}: {subtask.goal} {subtask.text}"
-            for subtask in self.parts
-            if subtask.status != "done"
-        ]
+        unfinished = [part for part in self.parts if part.status != "done"]
+        missing = [f"- {part.role.capitalize()}: {part.goal} {part.text}" for part in unfinished]
         return "\n\n".join(filter(None, [text, "\n".join(["Missing:", *missing]) if missing else ""]))
 
 

@@ -49,11 +49,7 @@ def make_tool(
 
         def do() -> ToolResult:
             with workspace.lock():
-                folders = [
-                    Path(folder_name).expanduser()
-                    for folder_name in settings["agent.readable"].split(os.pathsep)
-                    if folder_name
-                ]
+                folders = [Path(name).expanduser() for name in settings["agent.readable"].split(os.pathsep) if name]
                 sandbox = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
                 seconds = min(float(settings["agent.shell_seconds"]), seconds_left())
                 command = [*sandbox, *_shell_command(arguments.command)]

@@ -59,9 +59,8 @@ class TaskLog:
 
     def start_action(self, part: str | None, call: ToolCall) -> int:
         try:  # Log the arguments as the user would type them to `forget`, without JSON's escapes.
-            arguments = "\n".join(
-                f"{name}: {value}" for name, value in json.loads(call.arguments, strict=False).items()
-            )
+            parsed = json.loads(call.arguments, strict=False)
+            arguments = "\n".join(f"{name}: {value}" for name, value in parsed.items())
         except (ValueError, AttributeError, RecursionError):
             arguments = call.arguments
         cut = f"\n(Cut here, of {len(arguments):,} characters.)" if len(arguments) > _MAX_LOGGED else ""

@@ -61,26 +61,20 @@ class Tasks:
         self._context.require_owner("undo a task")
         with self._database.read() as tx:
             summary, number = _find(tx, id)
-            changes = [
-                entry
-                for entry in tasks.file_changes(tx, number)
-                if path in (None, entry.path, _name(entry.path, summary))
-            ]
-        if not (paths := dict.fromkeys(entry.path for entry in changes if not entry.is_undone)):
+            changes = tasks.file_changes(tx, number)
+        changes = [change for change in changes if path in (None, change.path, _name(change.path, summary))]
+        if not (paths := dict.fromkeys(change.path for change in changes if not change.is_undone)):
             what = "such change" if path else "change"
             raise StilltrueError(f"{summary.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):
-            for entry in paths:
+            for changed_path in paths:
+                name = _name(changed_path, summary)
                 try:
-                    if not self._restore(number, [change for change in changes if change.path == entry]):
-                        partly.append(
-                            f"{_name(entry, summary)} was put back only as far as a change by you or a command."
-                        )
+                    if not self._restore(number, [change for change in changes if change.path == changed_path]):
+                        partly.append(f"{name} was put back only as far as a change by you or a command.")
                 except (StilltrueError, OSError) as error:
-                    left.append(
-                        f"{_name(entry, summary)} was left as it is. {getattr(error, 'strerror', None) or error}"
-                    )
+                    left.append(f"{name} was left as it is. {getattr(error, 'strerror', None) or error}")
         if len(left) == len(paths):
             raise StilltrueError(" ".join(left))
         undone = self.show(summary.id)
@@ -128,7 +122,7 @@ def _name(path: str, task: TaskSummary) -> str:
 
 
 def _refusals(actions: list[TaskAction]) -> Iterator[str]:
-    for action in (entry for entry in actions if entry.decision in REFUSED_DECISIONS):
+    for action in (action for action in actions if action.decision in REFUSED_DECISIONS):
         subject = " ".join((action.subject or action.arguments.partition("\n")[0].partition(": ")[2]).split())
         why = (action.result or "").removeprefix("Error: ")
         if action.decision in _REFUSED:

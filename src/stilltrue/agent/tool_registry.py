@@ -42,8 +42,8 @@ class ToolRegistry:
         self.evidence = EvidenceSet(context, budget.masker)
         self.files = FileTools(workspace, log.record_file_change, budget.mask)
         self._settings = context.settings.list()
-        network = None if self._settings["web.provider"] == "none" else context.network
-        self._memory_tools = MemoryTools(context, SearchFilters(), self.evidence, budget, network, "act").tools()
+        has_web = self._settings["web.provider"] != "none"
+        self._memory_tools = MemoryTools(context, SearchFilters(), self.evidence, budget, has_web, "act").tools()
 
     def tools(self, part: str | None, authorize_redirect: Callable[[str, str], None]) -> list[Tool[Any]]:
         """Return the tools for a task or subtask. `authorize_redirect` authorises a fetch's redirects."""

@@ -43,9 +43,8 @@ def answer(question: ContextualQuestion, answer_one: Callable[[ContextualQuestio
         return answer_one(question)
     first = answer_one(replace(question, text=questions[0]))
     needs_first = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
-    second = replace(
-        question, text=questions[1], previous=questions[0] if needs_first else None, cited=tuple(first.sources)
-    )
+    previous = questions[0] if needs_first else None
+    second = replace(question, text=questions[1], previous=previous, cited=tuple(first.sources))
     drafts = first, answer_one(second)
     if not any(draft.has_answer for draft in drafts):
         return first

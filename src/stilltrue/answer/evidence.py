@@ -131,18 +131,13 @@ def load_by_ids(fact_reader: FactReader, names: Iterable[Id], own_names: str) ->
     return items
 
 
-def external_source(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> CitedSource:
-    """Build the source for a web result or an SQL result, neither of which is a stored chunk."""
-    return CitedSource(name, text, time, None, None, title, url, None, None, None, scope, False, text)
-
-
 def serialize_source(source: CitedSource) -> dict[str, Any]:
     return {name: getattr(source, name) for name in chats.EXTERNAL_SOURCE_FIELDS} | {"time": source.time.isoformat()}
 
 
 def deserialize_source(row: Mapping[str, Any], scope: str) -> CitedSource:
     source_id, time = parse_id(row["id"], "web", "query"), datetime.fromisoformat(row["time"])
-    return external_source(source_id, row["text"], time, row["title"], row["url"], scope)
+    return answer_text.external_source(source_id, row["text"], time, row["title"], row["url"], scope)
 
 
 def _flag_retired_values(fact_reader: FactReader, chunk: Chunk, own_names: str) -> list[EvidenceItem]:

@@ -42,9 +42,8 @@ def answer(context: Context, question: ContextualQuestion, found: DetailedSearch
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often reported after it.
-    is_of_others = found.query.authors and not (
-        question.event_period or re.search(r"\b(?:I|me|us|we|any\w*)\b", question.text)
-    )
+    mentions_user = re.search(r"\b(?:I|me|us|we|any\w*)\b", question.text)
+    is_of_others = found.query.authors and not (question.event_period or mentions_user)
     if period and generic_questions.is_generic_question(question.full_text, found) and not (is_listed or is_of_others):
         return _digest(context, question, found, period)
     if found.is_listing:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from stilltrue.answer import evidence
 from stilltrue.answer.draft import AnswerDraft, join_paragraphs
 from stilltrue.answer.evidence import EvidenceItem
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
 from stilltrue.ids import Id
-from stilltrue.net import NetworkClient
 
 TIMEOUT_SECONDS = 10.0
 MAX_QUOTED_RESULTS = 3
@@ -28,9 +27,9 @@ _REQUEST = re.compile(
 
 
 def is_search_requested(message: str) -> bool:
-    return len(message) <= _MAX_REQUEST_CHARACTERS and bool(
-        _REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip()))
-    )
+    if len(message) > _MAX_REQUEST_CHARACTERS:
+        return False
+    return bool(_REQUEST.search(re.sub(r'["“][^"”]*["”]', "", message.strip())))
 
 
 def strip_search_request(message: str) -> str:
@@ -38,16 +37,11 @@ def strip_search_request(message: str) -> str:
 
 
 def add_web_results(
-    draft: AnswerDraft,
-    context: Context,
-    network: NetworkClient,
-    query: str,
-    seconds: float,
-    new_id: Callable[[str], Id],
+    draft: AnswerDraft, context: Context, query: str, seconds: float, new_id: Callable[[str], Id]
 ) -> tuple[AnswerDraft, list[EvidenceItem]]:
     """Return the draft with the best web results appended, and all the results."""
     try:
-        found = search(context, network, query, seconds, new_id)
+        found = search(context, query, seconds, new_id)
     except StilltrueError as error:
         return draft.with_note(f"The web was not searched. {error}"), []
     if not found:
@@ -57,15 +51,13 @@ def add_web_results(
     return replace(draft, text=text, sources=sources, is_answer=True), found
 
 
-def search(
-    context: Context, network: NetworkClient, query: str, seconds: float, new_id: Callable[[str], Id]
-) -> list[EvidenceItem]:
+def search(context: Context, query: str, seconds: float, new_id: Callable[[str], Id]) -> list[EvidenceItem]:
     from stilltrue.sources import web_search
 
     now, scope = context.database.clock.now(), context.database.scope or DEFAULT_SCOPE
-    results = web_search.search(query, context.settings.list(), network, seconds=min(seconds, TIMEOUT_SECONDS))
+    results = web_search.search(query, context.settings.list(), context.network, seconds=min(seconds, TIMEOUT_SECONDS))
     sources = (
-        evidence.external_source(new_id("web"), hit.text or hit.title, hit.time or now, hit.title, hit.url, scope)
+        external_source(new_id("web"), hit.text or hit.title, hit.time or now, hit.title, hit.url, scope)
         for hit in results
     )
     return list(map(EvidenceItem, sources))

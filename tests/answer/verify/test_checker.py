@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stilltrue.answer import evidence
 from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.llm.answer_stream import GENERAL_KNOWLEDGE_HEADING, VerifiedAnswerStream
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.answer.trace import Trace
 from stilltrue.answer.verify.checker import SentenceChecker, VerificationContext
 from stilltrue.ids import Id
@@ -26,7 +26,7 @@ SAID = [
 READ = {
     (name := Id("chunk", n)): EvidenceItem(
         replace(
-            evidence.external_source(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"),
+            external_source(name, text, datetime.fromisoformat(f"{time}Z"), None, None, "personal"),
             author=author,
         )
     )

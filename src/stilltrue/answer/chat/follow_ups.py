@@ -128,9 +128,8 @@ def answer(context: Context, reference: ResultReference, last: ChatMessageRow) -
         load = partial(_load_result, fact_reader, last, own_names)
         if str(reference.which).startswith("with "):
             wanted = content_terms(str(reference.which))
-            names = [name for name in found for item in load(name)[:1] if wanted <= content_terms(item.format_line())][
-                :1
-            ]
+            texts = {name: item.format_line() for name in found for item in load(name)[:1]}
+            names = [name for name, text in texts.items() if wanted <= content_terms(text)][:1]
         else:
             names = _referenced_ids(reference, found, [name for name in cited_ids(last.text) if name in found])
         groups = list(filter(None, map(load, names)))

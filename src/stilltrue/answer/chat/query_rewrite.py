@@ -86,11 +86,8 @@ def _with_new_subject(message: str, earlier: str, calendar: UserCalendar) -> str
         if old := next(names, None):
             return f"{earlier[: old.start()]}{name[1]}{earlier[old.end() :]}"
         if pronoun := _SELF.search(earlier):
-            new = (
-                f"{name[1]}'s"
-                if pronoun["my"]
-                else f"{'does ' if pronoun['do'] else 'is ' if pronoun['am'] else ''}{name[1]}"
-            )
+            verb = "does " if pronoun["do"] else "is " if pronoun["am"] else ""
+            new = f"{name[1]}'s" if pronoun["my"] else f"{verb}{name[1]}"
             return f"{earlier[: pronoun.start()]}{new}{earlier[pronoun.end() :]}"
     elif not (_THING.fullmatch(short) and (old := next(reversed([*_THING.finditer(earlier)]), None))):
         return None

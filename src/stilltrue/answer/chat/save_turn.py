@@ -32,9 +32,8 @@ def record_turn(
     history = [line.gid for line in chat_history.read] if draft.model else []
     with context.database.write() if transcript.is_stored else context.database.read() as tx:
         gids = global_ids(tx, [*used, *(name for name, _ in draft.found)])
-        if any(name.kind in _STORED_KINDS and name not in gids for name in used) or not _are_facts_unchanged(
-            tx, draft.facts
-        ):
+        is_missing = any(name.kind in _STORED_KINDS and name not in gids for name in used)
+        if is_missing or not _are_facts_unchanged(tx, draft.facts):
             return False
         if not all(transcript.has_message(tx, gid) for gid in history):
             return False
@@ -67,9 +66,8 @@ def _evidence_gids(tx: Transaction, draft: AnswerDraft, gids: dict[Id, bytes]) -
     """Return the global ids of everything that the answer was written from."""
     cited = [source.id for source in draft.sources]
     repeated = [*(fact.id for fact in draft.facts), *(name for name in cited if name.kind == "fact")]
-    read = _quoted_observation_gids(tx, repeated) + [
-        gids[name] for name in cited + draft.read if name.kind in _STORED_KINDS
-    ]
+    read = _quoted_observation_gids(tx, repeated)
+    read += [gids[name] for name in cited + draft.read if name.kind in _STORED_KINDS]
     if any(name.kind == "query" for name in cited + draft.read):
         read.append(chats.UNKNOWN_SOURCES_GID)
     return read
@@ -119,7 +117,5 @@ def _are_facts_unchanged(tx: Transaction, read: list[Fact]) -> bool:
 def _quoted_observation_gids(tx: Transaction, fact_ids: list[Id]) -> list[bytes]:
     """Return the observations whose words a message repeats, so that erasing one erases the message."""
     periods = facts.by_numbers(tx, [name.number for name in fact_ids])
-    return [
-        observation.gid
-        for observation in observations.by_numbers(tx, [fact.wording for fact in periods.values()]).values()
-    ]
+    wordings = observations.by_numbers(tx, [fact.wording for fact in periods.values()])
+    return [observation.gid for observation in wordings.values()]

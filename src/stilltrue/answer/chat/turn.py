@@ -91,13 +91,8 @@ def answer(
     if budget and context.hides_secrets:  # An assistant could make a local model spell out a secret.
         budget.masker = SecretMasker()
     turn = _TurnAnswerer(context, handlers, trace, lines, request)
-    learner = MessageLearner(
-        context,
-        transcript,
-        message,
-        request.filters.scope,
-        lambda step: trace(events.DownloadProgressEvent(step.done, step.total)),
-    )
+    progress = ContextualQuestion(message, request.filters, on_event=trace).report_download
+    learner = MessageLearner(context, transcript, message, request.filters.scope, progress)
     try:
         learner.store_facts()
         has_question = bool(learner.remaining_question)
@@ -153,8 +148,7 @@ class _TurnAnswerer:
         self, context: Context, handlers: ChatHandlers, trace: Trace, lines: list[ChatMessageRow], request: TurnRequest
     ) -> None:
         self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
-        is_asked = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
-        self._network = context.network if is_asked else None
+        self._uses_web = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
         self._question_handlers: list[QuestionHandler] = [*handlers.questions, partial(change_answers.answer, context)]
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
@@ -164,7 +158,7 @@ class _TurnAnswerer:
         return masking.mask_draft(self._context, question, draft) if self._context.hides_secrets else draft
 
     def _draft(self, question: str, budget: CallBudget | None, noted: str) -> AnswerDraft:
-        if self._network:
+        if self._uses_web:
             earlier = [line.text for line in self._lines if line.role == "user"][-1:]
             queries = map(web_evidence.strip_search_request, (question, *earlier))
             question = next(filter(content_terms, queries), question)
@@ -176,7 +170,7 @@ class _TurnAnswerer:
             if _is_answered_by_cited_source(draft := event_answers.answer(self._context, asked), asked):
                 return draft
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
-        if exact := not self._network and _first_draft(self._question_handlers, asked):
+        if exact := not self._uses_web and _first_draft(self._question_handlers, asked):
             self._trace(events.RouteEvent("search", question, None, False))
             return exact
         if budget is None:
@@ -185,7 +179,7 @@ class _TurnAnswerer:
 
         masked = masking.mask_messages(self._context, self._lines, budget)
         self.chat_history = summary.build_chat_history(masked, budget)
-        pipeline = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
+        pipeline = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._uses_web, noted)
         listing = follow_ups.last_answer_with_results(self._lines)
         # After an answer from general knowledge, "the second one" refers to a list in that answer's text.
         if reference and listing and listing is self._last and (listing.found or listing.outside):
@@ -209,21 +203,17 @@ class _TurnAnswerer:
         draft = event_answers.answer(context, asked)
         left_out = max(len(draft.hits) - len(draft.found), 0)
         self._trace(events.EvidenceRankedEvent([name for name, _ in draft.found], left_out, 0))
-        if self._network:
+        if self._uses_web:
             ids, seconds = (Id("web", number) for number in count(1)), web_evidence.TIMEOUT_SECONDS
-            return web_evidence.add_web_results(draft, context, self._network, question, seconds, lambda _: next(ids))[
-                0
-            ]
+            draft, _ = web_evidence.add_web_results(draft, context, question, seconds, lambda _: next(ids))
         return draft
 
 
 def _is_answered_by_cited_source(draft: AnswerDraft, question: ContextualQuestion) -> bool:
     """Return whether the reader found a value, or several candidates of which the last answer cited one."""
     is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
-    return bool(
-        draft.value
-        or (is_rivalled and {source.id for source in question.cited} & {source.id for source in draft.sources})
-    )
+    is_cited = {source.id for source in question.cited} & {source.id for source in draft.sources}
+    return bool(draft.value or (is_rivalled and is_cited))
 
 
 def _validate_request(context: Context, request: TurnRequest) -> str:

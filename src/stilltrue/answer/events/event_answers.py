@@ -191,9 +191,8 @@ def _answer_relative_to_event(
     whole = relative_periods.resolve_span(phrase, spans, calendar)
     # What was ordered "the last time I went" is often in the passage that describes the visit.
     without = frozenset[Id]() if phrase.is_inside else event_chunks
-    inner = replace(
-        question, text=phrase.rest, previous=None, event_period=_period(phrase, whole, calendar), without=without
-    )
+    period = _period(phrase, whole, calendar)
+    inner = replace(question, text=phrase.rest, previous=None, event_period=period, without=without)
     draft = _answer_in_span(context, inner, phrase, whole)
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
@@ -207,9 +206,8 @@ def _answer_in_span(
     is_open = phrase.unit is None and phrase.side in ("before", "after")
     if is_open and generic_questions.is_generic_question(question.text, found):
         for span in _widening_spans(whole, phrase):
-            draft = _answer_without_event(
-                context, replace(question, event_period=_period(phrase, span, context.calendar()))
-            )
+            period = _period(phrase, span, context.calendar())
+            draft = _answer_without_event(context, replace(question, event_period=period))
             if draft.sources:
                 return draft
     return retrieval.answer(context, question, found)

@@ -91,9 +91,8 @@ def is_calendar_entry(chunk: Chunk) -> bool:
 def event_from_source(source: CitedSource, calendar: UserCalendar) -> EventMatch:
     """Treat a cited chunk or fact as the event, for "the day after that"."""
     chunk_ids = frozenset([source.id] if source.id.kind == "chunk" else [])
-    return EventMatch(
-        EventOccurrence(source, _occurrence_from_chunk(source, calendar).span, _ENTRY), [], "one", chunk_ids
-    )
+    span = _occurrence_from_chunk(source, calendar).span
+    return EventMatch(EventOccurrence(source, span, _ENTRY), [], "one", chunk_ids)
 
 
 def _parse_order(phrase: str, looks_ahead: bool) -> tuple[str, bool]:
@@ -123,10 +122,8 @@ def find(context: Context, phrase: str, filters: SearchFilters, *, looks_ahead: 
         candidates |= {occurrence.source.id: occurrence for occurrence in occurrences}
         # "The last mail from the bank" is not the last visit to it.
         in_medium = [other for other in candidates.values() if apps and apps.search(other.source.app or "")]
-        before, chosen = (
-            chosen,
-            _select_occurrence(in_medium or list(candidates.values()), which, is_repeated, calendar),
-        )
+        before = chosen
+        chosen = _select_occurrence(in_medium or list(candidates.values()), which, is_repeated, calendar)
         is_all = not found.result.more and not any(hit.copies for hit in found.result.hits)
         if chosen is None or is_all or (before and before.occurrence == chosen.occurrence):
             break
@@ -194,9 +191,8 @@ def _copies_near(quotes: list[Quote], moments: list[int]) -> Iterator[Quote]:
         places = [bisect(quote.hit.copies, moment, key=lambda copy: to_micros(copy.time)) for moment in moments]
         for at, copy in enumerate(quote.hit.copies):
             # A longer copy need not have the same words.
-            if len(quote.hit.text) < 80 and any(
-                -_NEARBY_OCCURRENCES <= at - place < _NEARBY_OCCURRENCES for place in places
-            ):
+            is_near = any(-_NEARBY_OCCURRENCES <= at - place < _NEARBY_OCCURRENCES for place in places)
+            if is_near and len(quote.hit.text) < 80:
                 yield replace(quote, hit=replace(quote.hit, id=copy.id, time=copy.time, ref=copy.ref))
 
 

@@ -62,9 +62,7 @@ def answer(context: Context, question: ContextualQuestion, found: DetailedSearch
     kind = classify_question(question.text, besides=("two", "followup"))
     draft.decision = decision = _decide(context, question, found, draft, reader, replace(query, hits=hits), kind)
     if has_facts:  # Following finds chunks that the search did not.
-        statements |= _fact_stating_chunks(
-            context, [candidate.chunk for candidate in decision.candidates if candidate.score is None]
-        )
+        statements |= _fact_stating_chunks(context, [c.chunk for c in decision.candidates if c.score is None])
     if draft.findings.has_exact_answer:
         return _answer_from_facts(context, question, found, draft, decision, statements)
     if passage_draft := _whole_passage_answer(context, question, found, decision, kind, statements):
@@ -188,9 +186,7 @@ def _answer_from_decision(
         passages = [quote for quote in quotes if quote.hit.id not in statements]
         quotes = attach_facts(context, question, found, quotes, passages, draft)
         findings = draft.findings
-        findings.quoted = [
-            entry for entry in findings.quoted if entry.fact.subject or entry.fact.chunk in statements or entry.standing
-        ]
+        findings.quoted = [q for q in findings.quoted if q.fact.subject or q.fact.chunk in statements or q.standing]
         if not (quotes or findings.quoted):
             return _unknown_answer(context, question, found, draft, decision, statements)
         # A fact records whether it still holds and a passage does not, so the fact gives the value and standing.
@@ -227,27 +223,11 @@ def _rival_passages(
 ) -> tuple[list[AnswerCandidate], list[AnswerCandidate]]:
     """Return the passages with another value that are newer than the facts, and those that answer better."""
     passages = [candidate for candidate in decision.candidates if candidate.chunk.id not in statements]
-    passages = [
-        candidate
-        for candidate in passages
-        if not any(is_same_value(candidate.value, f.value or f.text) for f in selected)
-    ]
+    passages = [c for c in passages if not any(is_same_value(c.value, f.value or f.text) for f in selected)]
     newest = max(fact.confirmed for fact in selected)
-    later = [
-        candidate
-        for candidate in passages
-        if candidate.p_asserted >= score.PLAUSIBLE_THRESHOLD and candidate.chunk.time > newest
-    ]
-    facts_miss = all(
-        candidate.p_asserted < _MIN_FACT_PROBABILITY
-        for candidate in decision.candidates
-        if candidate.chunk.id in statements
-    )
-    return later, [
-        candidate
-        for candidate in decision.shown
-        if candidate in passages and facts_miss and decision.certainty == "sure"
-    ]
+    later = [c for c in passages if c.p_asserted >= score.PLAUSIBLE_THRESHOLD and c.chunk.time > newest]
+    facts_miss = all(c.p_asserted < _MIN_FACT_PROBABILITY for c in decision.candidates if c.chunk.id in statements)
+    return later, [c for c in decision.shown if c in passages and facts_miss and decision.certainty == "sure"]
 
 
 def _answer_from_passage(

@@ -23,12 +23,10 @@ def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", 
     if not author or candidate.is_users or author == "assistant" or content_terms(author) & content_terms(question):
         return None
     position = candidate.best_span.start
-    words = split_words(
-        next(text[start:end] for start, end in sentence_spans(text) if position < end or end == len(text))
-    )
-    if _terms_after("my", words) & content_terms(question) or _terms_after("i", words) & _terms_after(
-        "i", question_words
-    ):
+    sentence = next(text[start:end] for start, end in sentence_spans(text) if position < end or end == len(text))
+    words = split_words(sentence)
+    shares_verb = _terms_after("i", words) & _terms_after("i", question_words)
+    if shares_verb or _terms_after("my", words) & content_terms(question):
         return "theirs"
     # A partner's or a flatmate's "our" includes the user, and a friend's does not.
     return "perhaps theirs" if _terms_after("our", words) & _terms_after("my", question_words) else None
@@ -37,12 +35,8 @@ def value_owner(question: str, candidate: AnswerCandidate) -> Literal["theirs", 
 def is_author_the_answer(question: str, candidate: AnswerCandidate) -> bool:
     """Return whether the question asks who did something and the passage's author says "I" did it."""
     question_words, text = split_words(question), candidate.passage.text
-    if (
-        len(question_words) < 2
-        or question_words[0] != "who"
-        or question_words[1] in STOP_WORDS
-        or candidate.coverage < _MIN_COVER
-    ):
+    asks_who_did = len(question_words) >= 2 and question_words[0] == "who" and question_words[1] not in STOP_WORDS
+    if not asks_who_did or candidate.coverage < _MIN_COVER:
         return False
     sentences = (text[start:end] for start, end in sentence_spans(text))
     return bool(candidate.chunk.author) and any(_says_i_did(sentence, question_words[1]) for sentence in sentences)

@@ -69,9 +69,7 @@ def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandid
     words, text = split_words(found.query.subject), candidate.passage.text
     if not (word := find_unknown_qualifier(found, [text])):
         return False
-    heads = {
-        stem(other) for modifier, other in pairwise(words) if modifier == word and not other.endswith(("ed", "ing"))
-    }
+    heads = {stem(head) for modifier, head in pairwise(words) if modifier == word and not head.endswith(("ed", "ing"))}
     known = content_terms(candidate.value) | content_terms(found.query.subject)
     return any(
         stem(head) in heads and modifier.isalpha() and content_terms(modifier) - known
@@ -82,11 +80,7 @@ def _is_about_similar_thing(found: DetailedSearchResult, candidate: AnswerCandid
 def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
     """Detect an old value that returns with no mention of a change, which may be a quotation, a paste or a slip."""
     chosen, replaced = decision.shown[0], decision.earlier[:1]
-    before = [
-        candidate
-        for candidate in value_history(decision.candidates)
-        if replaced and candidate.time_order < replaced[0].time_order
-    ]
+    before = [c for c in value_history(decision.candidates) if replaced and c.time_order < replaced[0].time_order]
     is_back = any(is_same_value(candidate.value, chosen.value) for candidate in before)
     return is_back and change_wording_logit(split_words(chosen.passage.text)) < _WORDED_AS_CHANGE
 

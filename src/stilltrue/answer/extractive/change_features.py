@@ -41,10 +41,9 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
     """Set `link_features` on each candidate that could be a change of its anchor."""
     scene, embedder = found.scene, found.embedder
     pairs = [
-        (candidate, candidate.anchor)
-        for candidate in candidates
-        if candidate.anchor
-        and (candidate.best_reading.evidence >= _MIN_EVIDENCE or candidate.p_successor >= _MIN_SUCCESSION)
+        (c, c.anchor)
+        for c in candidates
+        if c.anchor and (c.best_reading.evidence >= _MIN_EVIDENCE or c.p_successor >= _MIN_SUCCESSION)
     ]
     if not (pairs and scene and embedder):
         return

@@ -110,13 +110,9 @@ def apply_thresholds(
     missed = [candidate for candidate in candidates if _may_be_missed_change(candidate, chosen)]
     if right >= SURE_THRESHOLD and weight >= ASSERTED_THRESHOLD and not (missed or chosen.has_ended or chosen.status):
         before = [candidate for candidate in value_history(candidates) if candidate.time_order < chosen.time_order]
-        earlier = [candidate for candidate in reversed(before) if not _have_same_value(candidate, chosen)][
-            :MAX_EARLIER_VALUES
-        ]
+        earlier = [c for c in reversed(before) if not _have_same_value(c, chosen)][:MAX_EARLIER_VALUES]
         return replace(unknown, certainty="sure", shown=[chosen], values=[chosen.value], earlier=earlier)
-    others = [
-        candidate for share, candidate in ranked[1:] if max(share, candidate.p_asserted / 4) >= MIN_PROBABILITY_TO_SHOW
-    ]
+    others = [c for share, c in ranked[1:] if max(share, c.p_asserted / 4) >= MIN_PROBABILITY_TO_SHOW]
     shown = list(dict.fromkeys([chosen, *missed[-1:], *others]))[:MAX_SHOWN_CANDIDATES]
     return replace(unknown, certainty="unsure", shown=shown, doubt=_unsure_reason(shown))
 
@@ -132,10 +128,7 @@ def _unsure_reason(shown: list[AnswerCandidate]) -> UnsureReason:
         return "marked"
     if shown[0].has_ended:
         return "ended"
-    is_followed = any(
-        candidate.anchor and candidate.anchor in shown and candidate.chunk.time > candidate.anchor.chunk.time
-        for candidate in shown
-    )
+    is_followed = any(c.anchor and c.anchor in shown and c.chunk.time > c.anchor.chunk.time for c in shown)
     return "weak" if len(shown) == 1 else "changed" if is_followed else "several"
 
 
@@ -159,11 +152,8 @@ def past_value(
         shown = now.shown if now.certainty == "unsure" else [candidate for _, candidate in now.ranked[:1]]
         return AnswerDecision("unsure", shown, doubt="no earlier", ranked=now.ranked)
     chosen = values[0] if which == "first" else values[-2]
-    if (
-        chosen.p_asserted >= _IN_DOUBT[1]
-        and not chosen.has_ended
-        and (which == "first" or not _any_in_doubt(candidates))
-    ):
+    is_clear = chosen.p_asserted >= _IN_DOUBT[1] and not chosen.has_ended
+    if is_clear and (which == "first" or not _any_in_doubt(candidates)):
         return AnswerDecision("sure", [chosen], [chosen.value])
     shown = values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]
     return AnswerDecision("unsure", _newest_first(shown), doubt="several")
@@ -174,9 +164,7 @@ def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> An
     if now.certainty == "unknown":
         return now
     shown = value_history(candidates)[-MAX_SHOWN_CANDIDATES:] or now.shown
-    values = [
-        candidate.value for candidate in shown if candidate.p_asserted >= ASSERTED_THRESHOLD and not candidate.has_ended
-    ]
+    values = [c.value for c in shown if c.p_asserted >= ASSERTED_THRESHOLD and not c.has_ended]
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="history")
 
 
@@ -185,10 +173,7 @@ def adjacent_value(
 ) -> AnswerDecision:
     """Decide on the value just before or after the value that the question names."""
     others = [candidate for candidate in value_history(candidates) if not _have_same_value(candidate, named)]
-    before, after = (
-        [candidate for candidate in others if (candidate.time_order > named.time_order) == later]
-        for later in (False, True)
-    )
+    before, after = ([c for c in others if (c.time_order > named.time_order) == later] for later in (False, True))
     chosen = before[-1:] if side == "before" else after[:1]
     if chosen and chosen[0].p_asserted >= _IN_DOUBT[1] and not chosen[0].has_ended:
         return AnswerDecision("sure", chosen, [chosen[0].value])
@@ -209,15 +194,10 @@ def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is
     if is_all_read and len(items) > 1 and is_clear and not _any_in_doubt(candidates):
         shown = sorted({*spans, *(candidate for candidate, _ in endings)}, key=lambda candidate: candidate.time_order)
         return AnswerDecision("sure", shown, [candidate.span_text(span) for candidate, span in items], spans=spans)
-    likeliest = sorted(candidates, key=lambda candidate: (candidate not in spans, -candidate.p_asserted))[
-        :MAX_SHOWN_CANDIDATES
-    ]
+    likeliest = sorted(candidates, key=lambda c: (c not in spans, -c.p_asserted))[:MAX_SHOWN_CANDIDATES]
     shown = [candidate for candidate in likeliest if candidate.p_asserted >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
     # Name only the items that the shown quotations contain.
-    values, spans = (
-        [candidate.span_text(span) for candidate, span in items if candidate in shown],
-        {candidate: candidate.spans for candidate in shown},
-    )
+    values, spans = ([c.span_text(span) for c, span in items if c in shown], {c: c.spans for c in shown})
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="incomplete", spans=spans)
 
 
@@ -225,13 +205,10 @@ def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem]
     """Return the items left after all additions and removals, and each removal with whether its item was listed."""
     items: list[_ListItem] = []
     endings = []
-    for candidate in sorted(
-        (other for other in candidates if other.p_asserted >= ASSERTED_THRESHOLD), key=lambda other: other.time_order
-    ):
+    for candidate in sorted((c for c in candidates if c.p_asserted >= ASSERTED_THRESHOLD), key=lambda c: c.time_order):
         for span in sorted(candidate.spans, key=lambda span: span.start):
-            others = [
-                item for item in items if not is_same_value(item[0].span_text(item[1]), candidate.span_text(span))
-            ]
+            text = candidate.span_text(span)
+            others = [item for item in items if not is_same_value(item[0].span_text(item[1]), text)]
             if span.roles["ended"] > 0.5:
                 endings.append((candidate, len(others) < len(items)))
                 items = others
@@ -244,10 +221,7 @@ def _are_items_clear(items: list[_ListItem]) -> bool:
     if any(candidate.status or len(candidate.best_reading.spans) >= MAX_SPANS for candidate, _ in items):
         return False
     # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
-    return (
-        len({is_in_unchecked_todo(candidate.chunk.text, candidate.start + span.start) for candidate, span in items})
-        == 1
-    )
+    return len({is_in_unchecked_todo(c.chunk.text, c.start + span.start) for c, span in items}) == 1
 
 
 def _any_in_doubt(candidates: Sequence[AnswerCandidate]) -> bool:
@@ -261,10 +235,7 @@ def _have_same_value(first: AnswerCandidate, other: AnswerCandidate) -> bool:
 def _candidate_to_cite(group: list[tuple[float, AnswerCandidate]]) -> AnswerCandidate:
     """Of passages with one value, return the newest that clearly asserts it, and within one message the clearest."""
     best = max(candidate.p_asserted for _, candidate in group)
-    return max(
-        (other for _, other in group if other.p_asserted >= 0.8 * best),
-        key=lambda other: (other.chunk.time, other.p_asserted),
-    )
+    return max((c for _, c in group if c.p_asserted >= 0.8 * best), key=lambda c: (c.chunk.time, c.p_asserted))
 
 
 def _newest_first(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:

@@ -34,10 +34,10 @@ def standalone_features(
     return _columns(
         {
             **question_row,
-            **_passage_features(question, found, candidate),
-            "below_best_evidence": best - _evidence(candidate.own_reading),
+            **_passage_features(question, found, c),
+            "below_best_evidence": best - _evidence(c.own_reading),
         }
-        for candidate in candidates
+        for c in candidates
     )
 
 
@@ -50,12 +50,12 @@ def assertion_features(
     return _columns(
         {
             **question_row,
-            **_passage_features(question, found, candidate),
-            **_sequel_features(candidate),
-            **_comparison_features(candidate, candidates),
-            "below_best_evidence": best - candidate.best_reading.evidence,
+            **_passage_features(question, found, c),
+            **_sequel_features(c),
+            **_comparison_features(c, candidates),
+            "below_best_evidence": best - c.best_reading.evidence,
         }
-        for candidate in candidates
+        for c in candidates
     )
 
 
@@ -75,14 +75,14 @@ def confidence_features(
         "weight": _logit(weight),
         "runner_up": ranked[1][0] if len(ranked) > 1 else 0,
         "states": _logit(chosen.p_asserted),
-        "best_states": _logit(max(candidate.p_asserted for candidate in candidates)),
-        "best_evidence": max(candidate.best_reading.evidence for candidate in candidates),
-        "best_alone": _logit(max(candidate.p_alone for candidate in candidates)),
-        "best_cosine": max(candidate.cosine for candidate in candidates),
-        "best_cover": max(candidate.coverage for candidate in candidates),
-        "later_rival": _logit(max((candidate.p_asserted for candidate in later), default=0)),
-        "earlier_rival": max((candidate.p_asserted for candidate in earlier), default=0),
-        "later_succession": max((candidate.p_successor for candidate in later), default=0),
+        "best_states": _logit(max(c.p_asserted for c in candidates)),
+        "best_evidence": max(c.best_reading.evidence for c in candidates),
+        "best_alone": _logit(max(c.p_alone for c in candidates)),
+        "best_cosine": max(c.cosine for c in candidates),
+        "best_cover": max(c.coverage for c in candidates),
+        "later_rival": _logit(max((c.p_asserted for c in later), default=0)),
+        "earlier_rival": max((c.p_asserted for c in earlier), default=0),
+        "later_succession": max((c.p_successor for c in later), default=0),
         **_later_rival_features(later),
         **_earlier_rival_features(chosen, earlier),
         "is_by_the_named": bool(chosen.passage.writer),
@@ -118,10 +118,8 @@ def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
     wordings = (change_wording_logit(split_words(candidate.passage.text)) for candidate in later)
     return {
         "later_worded_as_change": max(wordings, default=_UNREAD),
-        "later_asserted_evidence": max(
-            (candidate.best_reading.evidence for candidate in later if candidate.is_asserted), default=_UNREAD
-        ),
-        "later_evidence": max((candidate.best_reading.evidence for candidate in later), default=_UNREAD),
+        "later_asserted_evidence": max((c.best_reading.evidence for c in later if c.is_asserted), default=_UNREAD),
+        "later_evidence": max((c.best_reading.evidence for c in later), default=_UNREAD),
         **{f"later_{name}": max((link[name] for link in links), default=0) for name in names},
     }
 

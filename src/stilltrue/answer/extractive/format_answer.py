@@ -84,12 +84,8 @@ def format_decision(
 def related_sources(decision: AnswerDecision) -> list[CitedSource]:
     """Return the passages most related to the question, whether or not they answer it."""
     near = [candidate for candidate in decision.candidates if candidate.score is not None]
-    near = [
-        candidate for candidate in near if candidate.coverage >= _RELATED_COVER or candidate.cosine >= _RELATED_COSINE
-    ]
-    return unique_sources(*map(_source_of, sorted(near, key=lambda candidate: -(candidate.score or 0))))[
-        :MAX_SHOWN_CANDIDATES
-    ]
+    near = [c for c in near if c.coverage >= _RELATED_COVER or c.cosine >= _RELATED_COSINE]
+    return unique_sources(*map(_source_of, sorted(near, key=lambda c: -(c.score or 0))))[:MAX_SHOWN_CANDIDATES]
 
 
 def _source_of(candidate: AnswerCandidate) -> CitedSource:

@@ -160,9 +160,8 @@ def _successors(tx: Transaction, query: ReaderQuery, anchor: AnswerCandidate) ->
     if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
         naming = bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
         known += naming.chunks[-_MAX_NAMING:].tolist()
-    found = successor_chunks.find_successors(
-        tx, scene, [successor_chunks.AnchorChunk(anchor.chunk)], known, _MAX_SUCCESSORS
-    )
+    anchors = [successor_chunks.AnchorChunk(anchor.chunk)]
+    found = successor_chunks.find_successors(tx, scene, anchors, known, _MAX_SUCCESSORS)
     return [
         successor
         for successor in known_changes.prepend_known_successors(tx, scene, anchor, found)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -69,9 +70,8 @@ def _decide_by_question_kind(
     candidates, is_list = _score_candidates(context, reader, query, kind)
     if not candidates:
         return AnswerDecision("unknown", unanswerable=1)
-    decision = decide.current_value(
-        candidates, lambda ranked: features.confidence_features(query.text, query.found, candidates, ranked)
-    )
+    confidence_features = partial(features.confidence_features, query.text, query.found, candidates)
+    decision = decide.current_value(candidates, confidence_features)
     is_of_history = kind in ("previous", "first") and not query.cutoff_time
     is_of_history &= len(decide.value_history(candidates)) > 1 or is_clearly_about_past(query.text)
     if decision.ranked[0][1].speaker:
@@ -118,9 +118,7 @@ def _score_candidates(
     with context.database.read() as tx:
         known_changes.adjust_scores(tx, candidates)
     # Of a calendar's events that are still to come, the next one is meant, and not the last.
-    coming = [
-        other for other in candidates if other.chunk.time > calendar.present and other.p_asserted >= PLAUSIBLE_THRESHOLD
-    ]
+    coming = [c for c in candidates if c.chunk.time > calendar.present and c.p_asserted >= PLAUSIBLE_THRESHOLD]
     _rule_out(coming[1:], candidates)
     if until := query.cutoff_time:
         showable = _showable_candidates(candidates)
@@ -144,10 +142,7 @@ def _with_possible_misses(
 def _asks_for_a_list(kind: QuestionKind, candidates: Sequence[AnswerCandidate]) -> bool:
     """Decide from both the question's form and the reader, since "what are the opening hours?" has only one value."""
     total = sum(candidate.p_asserted for candidate in candidates) or 1
-    items = sum(
-        candidate.p_asserted * (candidate.best_span.roles["item"] + candidate.best_span.roles["ended"] / 2)
-        for candidate in candidates
-    )
+    items = sum(c.p_asserted * (c.best_span.roles["item"] + c.best_span.roles["ended"] / 2) for c in candidates)
     return items / total > (0.25 if kind in ("list", "count", "history") else 0.6)
 
 
@@ -184,11 +179,7 @@ def _frequent_author_candidates(
 
     Such a person has probably mentioned the subject more often than was read, so "nothing answers" would overstate it.
     """
-    theirs = [
-        candidate
-        for candidate in candidates
-        if candidate.chunk.author in found.named_people and candidate.score is not None
-    ]
+    theirs = [c for c in candidates if c.chunk.author in found.named_people and c.score is not None]
     if not (theirs and found.scene and found.searched >= _MIN_TO_HAVE_MISSED):
         return []
     if not is_frequent_author(found.scene, np.array([theirs[0].chunk.id.number]))[0]:

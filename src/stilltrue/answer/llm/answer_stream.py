@@ -103,9 +103,7 @@ class VerifiedAnswerStream:
         if checked.kind == "withheld":
             self._trace(SentenceWithheldEvent(checked.text))
             # Drop a pending "Yes." together with the sentence that would have supported it.
-            self._pending = [
-                pending for pending in self._pending if pending[1].kind == "declining" or pending[1].text[-1] != "."
-            ]
+            self._pending = [pair for pair in self._pending if pair[1].kind == "declining" or pair[1].text[-1] != "."]
         if checked.kind == "withheld" or not checked.text:
             self._gap = max(gap, after, key=lambda space: space.count("\n"))
             return

@@ -49,10 +49,7 @@ def choose(budget: CallBudget, question: str, decision: AnswerDecision) -> Answe
 def top_candidates(decision: AnswerDecision) -> list[AnswerCandidate]:
     """Return the likeliest candidates in time order."""
     best = decision.ranked[0][1]
-    others = sorted(
-        (candidate for candidate in decision.candidates if candidate is not best),
-        key=lambda candidate: -candidate.p_asserted,
-    )
+    others = sorted((c for c in decision.candidates if c is not best), key=lambda c: -c.p_asserted)
     chosen = [best, *(candidate for candidate in others if candidate.p_asserted >= _MIN_PROBABILITY)][:MAX_CANDIDATES]
     return sorted(chosen, key=lambda candidate: candidate.time_order)
 
@@ -65,9 +62,8 @@ def build_prompt(question: str, offered: list[AnswerCandidate]) -> Prompt:
     ]
     messages = [PromptMessage("assistant" if place % 2 else "user", text) for place, text in enumerate(examples)]
     messages.append(PromptMessage("user", prompts.format_sections({"Notes": notes, "Question": question})))
-    schema = prompts.object_schema(
-        answer=prompts.STRING_SCHEMA, note={"type": "integer", "enum": list(range(len(offered) + 1))}
-    )
+    note_schema = {"type": "integer", "enum": list(range(len(offered) + 1))}
+    schema = prompts.object_schema(answer=prompts.STRING_SCHEMA, note=note_schema)
     return Prompt(system, tuple(messages), _REPLY_TOKENS, schema=schema, is_greedy=True)
 
 
@@ -80,11 +76,8 @@ def update_decision(decision: AnswerDecision, chosen: AnswerCandidate | None) ->
     odds = [(decision.right, best), *((weight * rest, candidate) for weight, candidate in others)]
     unexplained = max(1 - decision.unanswerable - sum(chance for chance, _ in odds), 0)
     odds = [
-        (
-            chance * (CHOSEN_VALUE_ODDS_FACTOR if chosen and is_same_value(candidate.value, chosen.value) else 1),
-            candidate,
-        )
-        for chance, candidate in odds
+        (chance * (CHOSEN_VALUE_ODDS_FACTOR if chosen and is_same_value(c.value, chosen.value) else 1), c)
+        for chance, c in odds
     ]
     none = decision.unanswerable * (1 if chosen else NO_ANSWER_ODDS_FACTOR)
     total = none + unexplained + sum(chance for chance, _ in odds)

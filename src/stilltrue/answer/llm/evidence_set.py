@@ -117,9 +117,8 @@ class EvidenceSet:
 def _format_full(item: EvidenceItem, calendar: UserCalendar) -> str:
     source = item.source
     mentions = [] if item.id.kind == "query" else find_mentioned_periods(source.text, source.time, calendar)
-    dates = dict.fromkeys(
-        f"{_quoted(mention.period.phrase)} is {format_period(mention.period)}" for mention in mentions[:8]
-    )
+    periods = (mention.period for mention in mentions[:8])
+    dates = dict.fromkeys(f"{_quoted(period.phrase)} is {format_period(period)}" for period in periods)
     line = _format_item(item, truncate_to_tokens(source.text, _MAX_TOKENS))
     return f"{line} ({'; '.join(dates)})" if dates else line
 

@@ -12,6 +12,7 @@ from stilltrue.answer import evidence, retrieval, web_evidence
 from stilltrue.answer.events import event_answers
 from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.llm.evidence_set import PINNED_WEIGHT, EvidenceSet
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.answer.quotes.select_facts import FactQuestion
 from stilltrue.context import Context
 from stilltrue.documents import sanitize_text
@@ -21,7 +22,6 @@ from stilltrue.facts.service import FactService
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, find_id, parse_id
 from stilltrue.models.budget import CallBudget, CallPurpose
-from stilltrue.net import NetworkClient
 from stilltrue.results.search import Chunk
 from stilltrue.search.filters import SearchFilters
 from stilltrue.search.searcher import SearchMode
@@ -79,14 +79,13 @@ class MemoryTools:
         filters: SearchFilters,
         found: EvidenceSet,
         budget: CallBudget,
-        network: NetworkClient | None,
+        may_search_web: bool,
         purpose: CallPurpose = "step",
     ) -> None:
-        """`network` is given only if the web may be searched."""
         if budget.masker:
             context = replace(context, searcher=context.searcher.for_a_hosted_model())
         self.context, self.filters, self.evidence = context, filters, found
-        self._seconds_left, self._network = partial(budget.seconds_left, purpose), network
+        self._seconds_left, self._may_search_web = partial(budget.seconds_left, purpose), may_search_web
         self._budget = budget
         self._own_names = context.settings.get("user.name")
 
@@ -97,7 +96,7 @@ class MemoryTools:
             Tool("read_more", ReadMoreArguments, self._read_more),
             Tool("sql", SqlArguments, self._sql),
         ]
-        return [*tools, Tool("web_search", WebSearchArguments, self._web, "network")] if self._network else tools
+        return [*tools, Tool("web_search", WebSearchArguments, self._web, "network")] if self._may_search_web else tools
 
     def evidence_from_chunks(self, found: list[Chunk], question: str) -> list[EvidenceItem]:
         is_past = FactQuestion(question, None).is_past
@@ -110,22 +109,17 @@ class MemoryTools:
 
     def _search(self, arguments: SearchToolArguments) -> ToolResult:
         # The user's own filters stand, whatever the model asks for.
-        filters = replace(
-            self.filters, app=self.filters.app or arguments.app, author=self.filters.author or arguments.author
-        )
-        filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
+        app, author = self.filters.app or arguments.app or None, self.filters.author or arguments.author or None
+        filters, notes = replace(self.filters, app=app, author=author), []
         if arguments.period:
             period, events = event_answers.resolve_period(self.context, arguments.period, filters)
             filters = retrieval.narrow_to_period(filters, period, self.evidence.calendar)
             self.evidence.add(self.evidence_from_chunks([event.occurrence.source for event in events], arguments.query))
             notes.append(f"The period is {format_period(period)}.")
-        result = self.context.searcher.search(
-            arguments.query, MAX_HITS, filters, mode=arguments.mode, follow=True
-        ).result
+        query = arguments.query
+        result = self.context.searcher.search(query, MAX_HITS, filters, mode=arguments.mode, follow=True).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
-        return self._add_and_preview(
-            self.evidence_from_chunks(list(result.hits), arguments.query), arguments.query, notes
-        )
+        return self._add_and_preview(self.evidence_from_chunks(list(result.hits), query), query, notes)
 
     def _facts(self, arguments: FactsToolArguments) -> ToolResult:
         found = FactService(self.context).list_facts(arguments.query, None, None, arguments.history, None, 5 * MAX_HITS)
@@ -157,16 +151,15 @@ class MemoryTools:
         rows += [f"(Only the first {format_count(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
         name, query = self.evidence.new_id("query"), _cell(arguments.query, llm_sql.MAX_QUERY_CHARACTERS)
         text = "\n".join(rows) if result.rows else f"{rows[0]}\n(No rows.)"
-        source = evidence.external_source(name, text, self.evidence.calendar.present, query, None, scope)
+        source = external_source(name, text, self.evidence.calendar.present, query, None, scope)
         self.evidence.add([EvidenceItem(source)], PINNED_WEIGHT)
         numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
         self.evidence.add(self.load_evidence(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
         return ToolResult(self.evidence.format_preview(EvidenceItem(source), ""), [name])
 
     def _web(self, arguments: WebSearchArguments) -> ToolResult:
-        assert self._network
         query = self.evidence.mask_query(arguments.query)
-        found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
+        found = web_evidence.search(self.context, query, self._seconds_left(), self.evidence.new_id)
         return self._add_and_preview(found, arguments.query, [])
 
     def _add_and_preview(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:

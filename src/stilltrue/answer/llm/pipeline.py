@@ -30,7 +30,6 @@ from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import cited_ids
 from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
-from stilltrue.net import NetworkClient
 from stilltrue.results.answers import AnswerRoute, AnswerTextEvent, EvidenceRankedEvent, PlanEvent, RouteEvent
 from stilltrue.search.filters import SearchFilters
 from stilltrue.store.chats import ChatMessageRow, TurnStats
@@ -44,42 +43,35 @@ _SECRET_NOTE = "This is an answer by quotation, since it has a secret, and those
 
 class AnswerPipeline:
     def __init__(
-        self,
-        context: Context,
-        budget: CallBudget,
-        trace: Trace,
-        chat_history: ChatHistory,
-        network: NetworkClient | None,
-        noted: str,
+        self, context: Context, budget: CallBudget, trace: Trace, chat_history: ChatHistory, uses_web: bool, noted: str
     ) -> None:
-        """`network` is given only if the user asked for the web. `noted` is shown before the answer."""
+        """`noted` is shown before the answer."""
         self._context, self._budget, self._trace = context, budget, trace
-        self._chat_history, self._network = chat_history, network
+        self._chat_history, self._uses_web = chat_history, uses_web
         self._evidence = EvidenceSet(context, budget.masker)
         self._own_names, self._noted = context.settings.get("user.name"), noted
 
     def answer(self, message: str, contextual: ContextualQuestion, last: ChatMessageRow | None) -> AnswerDraft:
         """Answer a message. `contextual` is the message as completed by code, which the router may rewrite."""
-        chosen = self._answer_by_choice(contextual) if self._budget.model.is_local and not self._network else None
+        chosen = self._answer_by_choice(contextual) if self._budget.model.is_local and not self._uses_web else None
         if chosen and router.can_skip_generation(contextual.text, chosen):
             self._trace(RouteEvent("search", contextual.full_text, None, False))
             self._trace(EvidenceRankedEvent([name for name, _ in chosen.found], 0, 0))
             return chosen
         routing, baseline, failures = self._route_and_search(message, contextual, chosen)
         question = routing.question
-        if self._budget.masker and not self._network and masking.is_about_a_secret(self._context, question, baseline):
+        if self._budget.masker and not self._uses_web and masking.is_about_a_secret(self._context, question, baseline):
             self._trace(RouteEvent("search", question, routing.intent, False))
             return baseline.with_note(_SECRET_NOTE) if self._context.is_owner else baseline
-        route = "search" if self._network else router.final_route(routing, baseline)
+        route = "search" if self._uses_web else router.final_route(routing, baseline)
         routing = replace(routing, is_complex=router.needs_a_plan(routing, baseline))
         self._trace(RouteEvent(route, question, routing.intent, routing.is_complex))
         if route == "clarify":
             self._trace(AnswerTextEvent(join_paragraphs(self._noted, routing.clarification), False))
             return AnswerDraft(routing.clarification, turn=TurnStats("clarify"), model=self._budget.model.label())
         if route != "chat":
-            baseline = self._collect_evidence(
-                routing, baseline, contextual.filters, last if question != message else None, failures
-            )
+            relevant_last = last if question != message else None
+            baseline = self._collect_evidence(routing, baseline, contextual.filters, relevant_last, failures)
         draft = self._write(question, route, baseline, is_complex=routing.is_complex)
         if failures and draft.model:
             return draft.with_note(f"The search was cut short, so this is from what had been found. {failures[0]}")
@@ -102,9 +94,8 @@ class AnswerPipeline:
         has_other_intent = baseline.turn.intent and routing.intent not in (None, FALLBACK_INTENT, baseline.turn.intent)
         if text != question.text or has_other_intent:
             after = question.previous if text == question.text else None
-            baseline = event_answers.answer(
-                self._context, replace(question, text=text, intent=routing.intent, previous=after)
-            )
+            rewritten = replace(question, text=text, intent=routing.intent, previous=after)
+            baseline = event_answers.answer(self._context, rewritten)
         return routing, baseline, failures
 
     def _collect_evidence(
@@ -118,16 +109,15 @@ class AnswerPipeline:
         """Run the steps, adding their errors to `failures`. Return `baseline` with any web results."""
         if baseline.is_strict:
             filters = narrow_to_period(filters, baseline.range, self._evidence.calendar)
-        tools = MemoryTools(self._context, filters, self._evidence, self._budget, self._network)
+        tools = MemoryTools(self._context, filters, self._evidence, self._budget, self._uses_web)
         steps = StepRunner(tools, self._budget, self._trace, routing.question, baseline)
         if last and filters == SearchFilters():
             # A question that depends on the last answer may be answered by that answer's sources.
             self._evidence.add(tools.load_evidence(cited_ids(last.text)), SEARCH_HIT_WEIGHT / 2)
-        if self._network:
+        if self._uses_web:
             seconds, query = self._budget.seconds_left("step"), self._evidence.mask_query(routing.question)
-            new_id = self._evidence.new_id
             baseline, results = web_evidence.add_web_results(
-                baseline, self._context, self._network, query, seconds, new_id
+                baseline, self._context, query, seconds, self._evidence.new_id
             )
             self._evidence.add(results, 2 * SEARCH_HIT_WEIGHT)
         self._run_steps(steps, routing, baseline)
@@ -167,7 +157,7 @@ class AnswerPipeline:
         if routing.is_complex:
             plan = planner.plan_question(routing.question, budget)
             self._trace(PlanEvent(plan, [[step.id for step in level] for level in scheduler.dependency_levels(plan)]))
-        if routing.is_complex or self._network:
+        if routing.is_complex or self._uses_web:
             rounds = most = max(min(budget.spare_calls // len(plan), MAX_TOOL_ROUNDS), 1)
         elif classify_question(routing.question) == "count" and not baseline.findings.has_exact_answer:
             # Counting needs an SQL query, and a failed query may be retried.

@@ -65,17 +65,15 @@ def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatH
     wanted = content_terms(message) - _REFERENCE_TERMS
     is_kept = len(wanted - content_terms(question)) <= len(wanted) // 3
     is_short = max(len(message), len(question)) <= _LONGEST_REWRITTEN
-    is_rewritten = (
-        chat_history.messages and content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
-    )
+    is_changed = content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    is_rewritten = chat_history.messages and is_changed
     if not (is_rewritten and is_short and is_kept and _has_no_new_names_or_numbers(question, known)):
         question = message
     route: Any = get_text_field(reply, "route").lower()
     route = route if route in get_args(AnswerRoute) else "search"
     has_just_asked = bool(chat_history.read) and chat_history.read[-1].turn.intent == "clarify"
-    if route == "clarify" and (
-        has_just_asked or not is_grounded_question(clarification, known) or clarification == message
-    ):
+    may_clarify = not has_just_asked and clarification != message and is_grounded_question(clarification, known)
+    if route == "clarify" and not may_clarify:
         route = "search"
     intent, is_complex = get_text_field(reply, "intent").lower(), reply.get("complex") is True
     return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, clarification)
@@ -121,6 +119,5 @@ def is_grounded_question(text: str, known: str) -> bool:
 
 def _has_no_new_names_or_numbers(text: str, known: str) -> bool:
     present = set(stemmed_terms(known))
-    return number_values(text) <= number_values(known) and all(
-        present.issuperset(stemmed_terms(name)) for name in find_proper_names(text)
-    )
+    has_known_names = all(present.issuperset(stemmed_terms(name)) for name in find_proper_names(text))
+    return has_known_names and number_values(text) <= number_values(known)

@@ -46,9 +46,8 @@ class StepRunner:
         self.failures: list[ModelError] = []
         self._first_results = self._add_search_results(baseline, question)
         with fact_read_transaction(tools.context) as fact_reader:
-            self._prefetched = tools.evidence.add(
-                evidence.from_facts(fact_reader, baseline.prefetched), BACKGROUND_WEIGHT
-            )
+            prefetched = evidence.from_facts(fact_reader, baseline.prefetched)
+            self._prefetched = tools.evidence.add(prefetched, BACKGROUND_WEIGHT)
 
     def _add_search_results(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
         """Add a draft's search results to the evidence, with its facts ranked first."""
@@ -79,9 +78,8 @@ class StepRunner:
             return outcome
 
         def goes_on(done: int, last: list[ToolCallOutcome]) -> bool:
-            return done < rounds or (
-                done < max_rounds and any(previous.error and previous.call.name == "sql" for previous in last)
-            )
+            has_failed_query = any(outcome.error and outcome.call.name == "sql" for outcome in last)
+            return done < rounds or (done < max_rounds and has_failed_query)
 
         try:
             note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)

@@ -48,19 +48,16 @@ def write(budget: CallBudget, trace: Trace, found: EvidenceSet, request: Generat
     route, opening = request.verification.route, baseline.opening.text if baseline.opening else ""
     is_form = is_local and capabilities.schema and route == "search"
     tokens, reply, most_items = _LOCAL_LIMITS if is_local else _HOSTED_LIMITS
-    request = replace(
-        request,
-        verification=replace(request.verification, question=truncate_to_tokens(request.verification.question, tokens)),
-    )
+    question = truncate_to_tokens(request.verification.question, tokens)
+    request = replace(request, verification=replace(request.verification, question=question))
     if capabilities.context:
         used = reply + _INSTRUCTION_TOKENS + estimate_tokens(f"{request.messages} {request.verification.question}")
         tokens = min(tokens, capabilities.context - used)
     for shortening in range(_SHORTENINGS + 1):
         fitted = PromptEvidence({}, [], 0, 0) if route == "chat" else found.fit_to_budget(tokens, most_items)
         trace(EvidenceRankedEvent(list(fitted.items), fitted.left_out, fitted.tokens))
-        stream = VerifiedAnswerStream(
-            SentenceChecker(fitted.items, request.verification), trace, request.noted, opening
-        )
+        checker = SentenceChecker(fitted.items, request.verification)
+        stream = VerifiedAnswerStream(checker, trace, request.noted, opening)
         try:
             notes = _stream(budget, _prompt(request, fitted, reply, is_form), stream)
             break
@@ -72,9 +69,8 @@ def write(budget: CallBudget, trace: Trace, found: EvidenceSet, request: Generat
     if not stream.text:
         return _fallback(baseline, stream)
     if stream.kinds["withheld"]:
-        notes.append(
-            f"Withheld {format_count(stream.kinds['withheld'], 'sentence')} that your memory does not bear out."
-        )
+        withheld = format_count(stream.kinds["withheld"], "sentence")
+        notes.append(f"Withheld {withheld} that your memory does not bear out.")
     if route == "chat":
         notes.append("That is from the model alone, and not from your memory.")
     model_text = stream.text  # Before code adds its quotations.
@@ -93,19 +89,15 @@ def _with_certainty(
         note = unsure_message("a small model wrote this, and the reader is not sure of it")
         return reader_agreement.with_unsure_note(written, note)
     # The reader finds single values. A large model can also compare and summarise.
-    is_beyond_the_reader = request.is_complex or classify_question(request.verification.question) not in (
-        "value",
-        "followup",
-    )
+    kind = classify_question(request.verification.question)
+    is_beyond_the_reader = request.is_complex or kind not in ("value", "followup")
     may_differ = is_beyond_the_reader and not is_local
     return reader_agreement.check_against_reader(written, baseline, model_text, cited, may_differ=may_differ)
 
 
 def _prompt(request: GenerationRequest, fitted: PromptEvidence, reply_tokens: int, is_form: bool) -> Prompt:
-    system, period = (
-        prompts.load_instructions(__package__, f"prompts/{request.verification.route}"),
-        request.baseline.range,
-    )
+    system = prompts.load_instructions(__package__, f"prompts/{request.verification.route}")
+    period = request.baseline.range
     now = request.verification.calendar.present
     example: tuple[PromptMessage, ...] = ()
     if request.verification.route != "chat":

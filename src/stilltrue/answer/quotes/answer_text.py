@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from stilltrue.answer.draft import AnswerDraft, AnswerText, join_paragraphs
 from stilltrue.answer.quotes.relevance import choose_quotes, runner_up_chunk_ids
@@ -116,28 +117,20 @@ def _format_quotation(
 def source_from_fact(quoted: QuotedFact) -> CitedSource:
     fact = quoted.fact
     title = format_slot_and_value(fact)
-    source = CitedSource(
-        fact.id,
-        fact.text,
-        fact.confirmed,
-        fact.sources[-1],
-        None,
-        title,
-        fact.url,
-        None,
-        None,
-        None,
-        fact.scope,
-        False,
-        quoted.quote,
-    )
-    return replace(source, outdated=fact.status not in CURRENT_STATUSES, standing=quoted.standing)
+    is_outdated = fact.status not in CURRENT_STATUSES
+    source = external_source(fact.id, fact.text, fact.confirmed, title, fact.url, fact.scope)
+    return replace(source, author=fact.sources[-1], outdated=is_outdated, quote=quoted.quote, standing=quoted.standing)
+
+
+def external_source(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> CitedSource:
+    """Build a source that is not a stored chunk, such as a web result or an SQL result."""
+    return CitedSource(name, text, time, None, None, title, url, None, None, None, scope, False, text)
 
 
 def format_quote(source: CitedSource) -> str:
-    title = source.title and (
-        source.title if len(source.title) <= _MAX_TITLE_CHARACTERS else source.title[:_MAX_TITLE_CHARACTERS] + "…"
-    )
+    title = source.title
+    if title and len(title) > _MAX_TITLE_CHARACTERS:
+        title = title[:_MAX_TITLE_CHARACTERS] + "…"
     title = None if title == source.quote else title
     origin = [source.author, title, f"page {source.page}" if source.page else "", format_day(source.time)]
     return _format_quotation(source.id, source.quote, source.standing, origin)
@@ -157,8 +150,5 @@ def sources_from_quotes(quotes: Sequence[Quote]) -> list[CitedSource]:
 def source_from_quotes(of_one_chunk: list[Quote]) -> CitedSource:
     source = source_from_chunk(of_one_chunk[0].hit, " … ".join(quote.text for quote in of_one_chunk))
     standing = "; ".join(dict.fromkeys(quote.standing for quote in of_one_chunk if quote.standing))
-    return (
-        replace(source, standing=standing, outdated=any(quote.is_outdated for quote in of_one_chunk))
-        if standing
-        else source
-    )
+    is_outdated = any(quote.is_outdated for quote in of_one_chunk)
+    return replace(source, standing=standing, outdated=is_outdated) if standing else source

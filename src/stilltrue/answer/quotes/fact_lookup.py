@@ -60,10 +60,8 @@ def attach_facts(
         if is_unfiltered and not question.is_past:
             select_facts.add_constraint_reminders(fact_reader, findings, ranked_intents, filters.scope, prefetched)
     cited = findings.facts_and_reminders if prefetches else []
-    draft.findings, draft.turn = (
-        findings,
-        TurnStats(ranked_intents[0], len(cited), sum(fact.id in prefetched for fact in cited)),
-    )
+    draft.findings = findings
+    draft.turn = TurnStats(ranked_intents[0], len(cited), sum(fact.id in prefetched for fact in cited))
     draft.prefetched = [fact for fact in prefetched.values() if is_unfiltered and filters.scope in (None, fact.scope)]
     return passages
 

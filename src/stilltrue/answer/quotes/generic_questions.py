@@ -42,10 +42,8 @@ def is_generic_question(text: str, found: DetailedSearchResult) -> bool:
     terms = {term for key in found.query.keys if key.role in ("word", "exact") for term in key.terms}
     subject = terms - STOP_WORD_STEMS
     # "Where did I work?" and "did I go?" ask for more than a list.
-    is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVING_TERMS | _ACTIVITY_TERMS and bool(
-        _ASKS_WHAT.search(text)
-    )
-    return not subject or (is_vague and not re.search(r"\b(?:where|why|how (?:many|much|long))\b", text, re.IGNORECASE))
+    is_vague = subject <= READING_TERMS | MEDIUM_TERMS | _RECEIVING_TERMS | _ACTIVITY_TERMS and _ASKS_WHAT.search(text)
+    return not subject or bool(is_vague and not re.search(r"(?i)\b(?:where|why|how (?:many|much|long))\b", text))
 
 
 def filter_by_author_and_app(

@@ -87,9 +87,8 @@ def runner_up_chunk_ids(found: DetailedSearchResult, quotes: list[Quote]) -> lis
 def matches_named_author(found: DetailedSearchResult, quote: Quote) -> bool:
     """Return whether the quote is by or about a person whom the question names. A note with no author always is."""
     author, words = quote.hit.author, set(split_words(quote.hit.text))
-    return not author or any(
-        name == author or words.intersection(split_words(name)[:1]) for name in found.named_authors
-    )
+    named = found.named_authors
+    return not author or any(name == author or words.intersection(split_words(name)[:1]) for name in named)
 
 
 def is_close_match(found: DetailedSearchResult, quote: Quote) -> bool:
@@ -150,9 +149,8 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
 def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
     """Detect a question about INV-2042 when only INV-2041 is stored: very close in meaning, but not the answer."""
     missing = {m.key.terms for m in found.matches if m.key.role == "exact" and not len(m.chunks)}
-    return any(
-        _CODE.fullmatch(literal) and tuple(stemmed_terms(literal)) in missing for literal in found.query.literals
-    )
+    codes = filter(_CODE.fullmatch, found.query.literals)
+    return any(tuple(stemmed_terms(code)) in missing for code in codes)
 
 
 def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:

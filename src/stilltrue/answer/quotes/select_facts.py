@@ -48,9 +48,8 @@ class QuotedFact(NamedTuple):
     @staticmethod
     def from_fact(fact_reader: FactReader, fact: Fact, standing: str | None) -> "QuotedFact":
         chunk = chunks.fetch(fact_reader.tx, [fact.chunk.number]).get(fact.chunk.number)
-        return QuotedFact(
-            fact, standing, find_verbatim_quote(fact.text, fact.value, chunk.text if chunk else fact.text)
-        )
+        source_text = chunk.text if chunk else fact.text
+        return QuotedFact(fact, standing, find_verbatim_quote(fact.text, fact.value, source_text))
 
     @staticmethod
     def with_status(fact_reader: FactReader, fact: Fact) -> "QuotedFact":
@@ -119,9 +118,8 @@ def find(
     prefetched: dict[Id, Fact],
 ) -> SelectedFacts:
     matching = _match_any_wording(fact_reader, question, scope)
-    matched = [
-        fact for fact in matching if hit_facts.allowed_numbers is None or fact.number in hit_facts.allowed_numbers
-    ]
+    allowed = hit_facts.allowed_numbers
+    matched = [fact for fact in matching if allowed is None or fact.number in allowed]
     is_exact = bool(matched or hit_facts.repeated) or not question.terms
     if any(fact.slot.subject for fact in matched):
         matched += [fact for fact in hit_facts.quoted if not fact.slot.subject]
@@ -167,9 +165,8 @@ def add_constraint_reminders(
     fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, prefetched: dict[Id, Fact]
 ) -> None:
     quoted_ids = {fact.id for fact in findings.facts}
-    periods = [
-        fact for fact in prefetch.user_constraint_facts(fact_reader, intents) if scope in (None, fact.slot.scope)
-    ]
+    constraints = prefetch.user_constraint_facts(fact_reader, intents)
+    periods = [fact for fact in constraints if scope in (None, fact.slot.scope)]
     for fact in _load_facts(fact_reader, periods, prefetched):
         if fact.id not in quoted_ids and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
             status = format_fact_status(fact, fact_reader.tx.clock.now())
@@ -240,9 +237,8 @@ def _apply_travel_rules(
     fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]
 ) -> list[ValuePeriod]:
     """Drop entry rules for other passports, and add the facts that affect whether a place is open."""
-    visas = observations.subject_attribute_values(
-        fact_reader.tx, [fact.wording for fact in matched if fact.kind == "visa"]
-    )
+    wordings = [fact.wording for fact in matched if fact.kind == "visa"]
+    visas = observations.subject_attribute_values(fact_reader.tx, wordings)
     foreign = {n for n, visa in visas.items() if passports.is_for_other_passport(fact_reader, visa[1], question.text)}
     kept = [fact for fact in matched if fact.wording not in foreign]
     return kept + [other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)]
@@ -259,9 +255,8 @@ def _current_facts(fact_reader: FactReader, question: FactQuestion, matched: lis
     retired = {fact.number: fact for fact in _slot_history(fact_reader, matched) if fact.has_ended(fact_reader.at)}
     retired |= _explicitly_replaced(fact_reader, current_facts)
     current_values = {(fact.slot, fact.value) for fact in current_facts.values()}
-    wordings = observations.by_numbers(
-        fact_reader.tx, [fact.wording for fact in (*current_facts.values(), *retired.values())]
-    )
+    numbers = [fact.wording for fact in (*current_facts.values(), *retired.values())]
+    wordings = observations.by_numbers(fact_reader.tx, numbers)
     current = {term for fact in current_facts.values() for term in content_terms(wordings[fact.wording].value)}
     shown: list[ValuePeriod] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
@@ -292,9 +287,8 @@ def _slot_history(fact_reader: FactReader, matched: list[ValuePeriod]) -> list[V
 
 def _facts_in_period(fact_reader: FactReader, matched: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
     start, end = to_micros(period.start), to_micros(period.end)
-    overlapping = [
-        fact for fact in _slot_history(fact_reader, matched) if fact.start < end and not fact.has_ended(start)
-    ]
+    history = _slot_history(fact_reader, matched)
+    overlapping = [fact for fact in history if fact.start < end and not fact.has_ended(start)]
     return sorted(overlapping, key=lambda fact: -fact.start)
 
 

@@ -17,16 +17,12 @@ def find_verbatim_quote(sentence: str, value: str | None, source: str) -> str:
     if sentence in source:
         return sentence
     fact_words, source_words = [fold_text(word) for word in _WORD.findall(sentence)], list(_WORD.finditer(source))
-    folded, wanted = (
-        [fold_text(match[0]) for match in source_words],
-        {fold_text(word) for word in _WORD.findall(value or "")},
-    )
+    folded = [fold_text(match[0]) for match in source_words]
+    wanted = {fold_text(word) for word in _WORD.findall(value or "")}
     best, lengths = (False, 0, 0), dict[int, int]()
     for end, word in enumerate(folded):
         # For each place in the sentence, the length of the common run of words that ends there and here.
-        lengths = {
-            place: lengths.get(place - 1, 0) + 1 for place, fact_word in enumerate(fact_words) if fact_word == word
-        }
+        lengths = {at: lengths.get(at - 1, 0) + 1 for at, fact_word in enumerate(fact_words) if fact_word == word}
         if length := max(lengths.values(), default=0):
             best = max(best, (wanted.issubset(folded[end - length + 1 : end + 1]), length, end))
     _, length, end = best

@@ -84,11 +84,9 @@ class SentenceChecker:
         text, cited, has_unknown, unsourced = citations.normalize(sentence, is_known, is_code=is_code)
         claim = _claim_text(text)
         if not split_words(claim):
-            return (
-                CheckedSentence("joining")
-                if cited
-                else CheckedSentence("joining" if self.route == "search" else "general", text)
-            )
+            if cited:
+                return CheckedSentence("joining")
+            return CheckedSentence("joining" if self.route == "search" else "general", text)
         fault = self._find_fault(claim, tuple(cited)) if cited else NO_CITATION_REASON
         if has_unknown and (not cited or self._new_terms(unsourced, tuple(cited))):
             fault, cited = "It cites something that was not read.", []
@@ -217,10 +215,8 @@ class SentenceChecker:
             return False
         if self._evidence and re.search(r"://|www\.", claim):
             return False
-        terms, names = (
-            _content_terms(claim),
-            {term for name in find_proper_names(claim) for term in stemmed_terms(name)},
-        )
+        terms = _content_terms(claim)
+        names = {term for name in find_proper_names(claim) for term in stemmed_terms(name)}
         for item in self._evidence.values():
             is_about_it = len(terms & content_terms(item.source.text)) >= max(2, len(terms) / 2)
             if is_about_it or not names.isdisjoint(stemmed_terms(item.source.author or "")):

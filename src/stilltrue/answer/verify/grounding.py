@@ -147,9 +147,8 @@ class GroundingChecker:
                 spans += [_whole_days(period) for period in (mentioned.period, mentioned.other) if period]
             # "For seven years now" yields the year in which it began.
             ages = [int(number.value) for number in parse_numbers(body) if number.unit == "year" and number.value < 120]
-            spans += [
-                (date(item.source.time.year - age, 1, 1), date(item.source.time.year - age, 12, 31)) for age in ages
-            ]
+            years = [item.source.time.year - age for age in ages]
+            spans += [(date(year, 1, 1), date(year, 12, 31)) for year in years]
         return spans
 
     @cached_property
@@ -176,16 +175,11 @@ class GroundingChecker:
     def _is_only_when_written(self, period: TimeRange) -> bool:
         """Detect the mere date of writing: "Let's meet on Sunday", written on Tuesday, is not on Tuesday."""
         [source, *others], (first, last) = self._sources, _whole_days(period)
-        if (
-            others
-            or len(source.text) > _MAX_MESSAGE_CHARACTERS
-            or not first == last == source.time.date()
-            or self._cited[0].fact
-        ):
+        is_one_message = not (others or self._cited[0].fact) and len(source.text) <= _MAX_MESSAGE_CHARACTERS
+        if not (is_one_message and first == last == source.time.date()):
             return False
-        mentioned = [
-            _whole_days(mention.period) for mention in find_mentioned_periods(source.text, source.time, self._calendar)
-        ]
+        mentions = find_mentioned_periods(source.text, source.time, self._calendar)
+        mentioned = [_whole_days(mention.period) for mention in mentions]
         return bool(mentioned) and all(start == end != first for start, end in mentioned)
 
     def _has_clock(self, claimed: set[int], is_of_writing: bool) -> bool:
@@ -213,9 +207,8 @@ class GroundingChecker:
         ends = [day for span in self._days for day in span]
         if any(number.value == day.year or (is_dated and number.value in (day.day, day.month)) for day in ends):
             return True
-        return self._is_count_or_page(number.value, sentence) or any(
-            map(fits, self._derived_values(sentence, question))
-        )
+        is_derived = any(map(fits, self._derived_values(sentence, question)))
+        return is_derived or self._is_count_or_page(number.value, sentence)
 
     def _is_count_or_page(self, value: float, sentence: str) -> bool:
         """Return whether a number counts the cited sources or the sentence's own list, or is a source's page."""

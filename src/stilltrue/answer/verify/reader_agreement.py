@@ -22,20 +22,13 @@ def candidate_chunks(baseline: AnswerDraft) -> list[Chunk]:
     if not (decision and decision.ranked and baseline.has_answer) or baseline.findings.has_exact_answer:
         return []
     every = {*choose_candidate.top_candidates(decision), *decision.shown, *decision.earlier}
-    return list(
-        {
-            candidate.chunk.id: candidate.chunk
-            for candidate in sorted(every, key=lambda candidate: candidate.time_order)
-        }.values()
-    )
+    return list({c.chunk.id: c.chunk for c in sorted(every, key=lambda c: c.time_order)}.values())
 
 
 def flag_if_replaced(item: EvidenceItem, baseline: AnswerDraft) -> EvidenceItem:
     """Flag a passage whose value was replaced, so that a sentence which states that value as true is withheld."""
     decision = baseline.decision
-    old = (
-        next((candidate for candidate in decision.earlier if candidate.chunk.id == item.id), None) if decision else None
-    )
+    old = next((c for c in decision.earlier if c.chunk.id == item.id), None) if decision else None
     if not (decision and old) or item.retired:
         return item
     retired = RetiredValueTerms(frozenset(content_terms(old.value)))
@@ -48,9 +41,8 @@ def check_against_reader(
 ) -> AnswerDraft:
     """Mark a model's `text` as unsure if it does not give the reader's answer, unless it `may_differ`."""
     decision, words = baseline.decision, value_words(text)
-    earlier = [
-        source for source in baseline.earlier if source.id in {cited_source.id for cited_source in written.sources}
-    ]
+    source_ids = {source.id for source in written.sources}
+    earlier = [source for source in baseline.earlier if source.id in source_ids]
     written = replace(written, value=None, earlier=earlier, related=[], is_sure=True)
     if any(name.kind in ("query", "web") for name in cited):
         return written
@@ -60,11 +52,8 @@ def check_against_reader(
         return with_unsure_note(written, unsure_line("unchecked"))
     if decision is None or baseline.findings.has_exact_answer:
         return written if baseline.is_sure else with_unsure_note(written, str(split_headline(baseline.text)[0]))
-    is_the_passage = (
-        baseline.certainty == "sure"
-        and not baseline.value
-        and any(cited_source.id in cited for cited_source in baseline.sources)
-    )
+    cites_baseline = any(source.id in cited for source in baseline.sources)
+    is_the_passage = baseline.certainty == "sure" and not baseline.value and cites_baseline
     if may_differ or is_the_passage:
         return written
     return _check_against_decision(written, decision, words, cited)
@@ -78,9 +67,8 @@ def _check_against_decision(
         return written if decision.certainty == "sure" else unsure
     best = decision.ranked[0][1]
     # Agreement settles whether a passage is relevant. It does not settle whether a value still holds.
-    is_agreed = (
-        best.chunk.id in cited and value_words(best.value) & words and decision.doubt in (None, "weak", "several")
-    )
+    gives_best = best.chunk.id in cited and value_words(best.value) & words
+    is_agreed = gives_best and decision.doubt in (None, "weak", "several")
     if is_agreed and choose_candidate.update_decision(decision, best).certainty == "sure":
         return replace(written, value=best.value if value_words(best.value) <= words else None)
     return unsure

@@ -49,9 +49,8 @@ def _find_repeated_facts(fact_reader: FactReader, text: str, headings: str = "")
     for fact in retired:
         observation = wordings[fact.wording]
         value, subject = content_terms(observation.value), content_terms(observation.subject) - {USER}
-        cues = slots.attribute_query_terms(fact.slot, fact.value, observation.attribute) | content_terms(
-            observation.sentence
-        )
+        cues = slots.attribute_query_terms(fact.slot, fact.value, observation.attribute)
+        cues = cues | content_terms(observation.sentence)
         is_repeated = value and value <= terms and subject <= present and (cues - value - subject) & present
         if is_repeated and not _is_current_again(fact_reader, fact):
             found.append(fact)
