@@ -12,6 +12,7 @@ from stilltrue.results.answers import (
     TokenUsage,
     TraceEvent,
 )
+from stilltrue.results.progress import Progress
 
 
 class Trace:
@@ -30,6 +31,9 @@ class Trace:
                 self.events.append(event)
             if self._callback:
                 self._callback(event)
+
+    def report_download(self, step: Progress) -> None:
+        self(DownloadProgressEvent(step.done, step.total))
 
     @property
     def model_calls(self) -> list[ModelCallEvent]:

@@ -91,8 +91,7 @@ def answer(
     if budget and context.hides_secrets:  # An assistant could make a local model spell out a secret.
         budget.masker = SecretMasker()
     turn = _TurnAnswerer(context, handlers, trace, lines, request)
-    progress = ContextualQuestion(message, request.filters, on_event=trace).report_download
-    learner = MessageLearner(context, transcript, message, request.filters.scope, progress)
+    learner = MessageLearner(context, transcript, message, request.filters.scope, trace.report_download)
     try:
         learner.store_facts()
         has_question = bool(learner.remaining_question)
