@@ -1,4 +1,4 @@
-"""The tool that fetches a page. Each hop is judged before it is looked up, and goes to the address that was judged."""
+"""The tool that fetches a page. Each hop is checked before its DNS lookup, and connects to the checked address."""
 
 import io
 import socket
@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from stilltrue.agent.file_tools import paginate
-from stilltrue.answer import evidence as pieces
 from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.llm.evidence_set import EvidenceSet
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.fact_text import escape_citations
@@ -35,37 +35,36 @@ def make_tool(
     network: NetworkClient,
     evidence: EvidenceSet,
     scope: str,
-    admit: Callable[[str, str], None],
-    goes_on: Callable[[], bool],
+    authorize_redirect: Callable[[str, str], None],
+    should_continue: Callable[[], bool],
 ) -> Tool[Any]:
-    """`admit` raises unless a redirect may be followed."""
+    """Build the fetch tool. `authorize_redirect` raises unless a redirect may be followed."""
 
     def follow(url: str) -> FetchedPage:
         for _ in range(MAX_REDIRECTS):
-            got = network.fetch_without_redirects("fetch for a task", url, _resolve_host, MAX_PAGE_BYTES, goes_on)
-            if isinstance(got, FetchedPage):
-                return got
-            came_from, url = url, hosts.validate_url(got)
-            admit(url, came_from)
+            response = network.fetch_without_redirects(
+                "fetch for a task", url, _resolve_host, MAX_PAGE_BYTES, should_continue
+            )
+            if isinstance(response, FetchedPage):
+                return response
+            came_from, url = url, hosts.validate_url(response)
+            authorize_redirect(url, came_from)
         raise StilltrueError("It redirects too often.")
 
     def read(page: FetchedPage, start: int) -> ToolResult:
         (title, text), name = _title_and_text(page), evidence.new_id("web")
         kept = text[start:][:_KEPT] or page.url
-        evidence.add(
-            [EvidenceItem(pieces.external_source(name, kept, evidence.calendar.present, title, page.url, scope))]
-        )
+        evidence.add([EvidenceItem(external_source(name, kept, evidence.calendar.present, title, page.url, scope))])
         return ToolResult(f"[[{name}]] says:\n{paginate(text, start)}", [name])
 
-    def prepare(given: FetchArguments) -> PlannedAction:
-        url = hosts.validate_url(given.url)
-        return PlannedAction(url, lambda: read(follow(url), given.start))
+    def prepare(arguments: FetchArguments) -> PlannedAction:
+        url = hosts.validate_url(arguments.url)
+        return PlannedAction(url, lambda: read(follow(url), arguments.start))
 
     return Tool("fetch", FetchArguments, prepare, "network")
 
 
 def _title_and_text(page: FetchedPage) -> tuple[str | None, str]:
-    """After its title."""
     if page.media_type and not any(kind in page.media_type for kind in ("text/", "html", "json", "xml")):
         raise StilltrueError(f"It is {page.media_type[:60]}, and only text is read.")
     try:
@@ -81,7 +80,7 @@ def _title_and_text(page: FetchedPage) -> tuple[str | None, str]:
 
 def _resolve_host(host: str) -> str:
     try:
-        found = [str(one[4][0]) for one in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+        found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
         raise StilltrueError(f"There is no host {host}, or no connection.") from None
     for address in found:

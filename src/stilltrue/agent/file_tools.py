@@ -20,12 +20,12 @@ from stilltrue.tools.contract import MAX_RESULT_CHARACTERS, BlockedError, Planne
 
 _MAX_LISTED, _MAX_MATCHES, _MAX_SEARCHED = 150, 40, 20_000
 _LONGEST_MATCH = 140
-# Comparing takes more than linear time, so a longer change is shown as all going and all coming.
+# Diffing takes more than linear time, so a larger change is shown as all lines removed and all lines added.
 _MAX_COMPARED = 3000
 _MASKED = f"{SECRET_PLACEHOLDER} stands for a secret that the file must keep. Use edit_file on the text around it."
 
 RecordFileChange = Callable[[Path, bytes | None, bytes], None]
-"""Stores what a file held, and what it is about to hold."""
+"""Stores a file's old content and the content about to be written."""
 
 
 class ListFilesArguments(BaseModel):
@@ -64,27 +64,27 @@ class EditFileArguments(BaseModel):
 
 
 class FileTools:
-    def __init__(self, workspace: Workspace, keep: RecordFileChange, mask: Callable[[str], str]) -> None:
-        """`mask` gives a text as the model may see it."""
-        self._workspace, self._keep, self._mask = workspace, keep, mask
+    def __init__(self, workspace: Workspace, record_change: RecordFileChange, mask: Callable[[str], str]) -> None:
+        """`mask` hides the secrets that the model may not see."""
+        self._workspace, self._record_change, self._mask = workspace, record_change, mask
         self._writers: dict[Path, str | None] = {}
         self._lock = threading.Lock()
 
     def tools(self, part: str | None) -> list[Tool[Any]]:
-        def search(given: SearchFilesArguments) -> PlannedAction:
-            return self._reading(given.path, lambda folder: self._search(folder, given))
+        def search(arguments: SearchFilesArguments) -> PlannedAction:
+            return self._plan_read(arguments.path, lambda folder: self._search(folder, arguments))
 
-        def read(given: ReadFileArguments) -> PlannedAction:
-            return self._reading(given.path, lambda path: self._read(path, given.start))
+        def read(arguments: ReadFileArguments) -> PlannedAction:
+            return self._plan_read(arguments.path, lambda path: self._read(path, arguments.start))
 
-        def write(given: WriteFileArguments) -> PlannedAction:
-            return self._writing(given.path, part, lambda old: self._replace(old, given))
+        def write(arguments: WriteFileArguments) -> PlannedAction:
+            return self._plan_write(arguments.path, part, lambda old: self._replace(old, arguments))
 
-        def edit(given: EditFileArguments) -> PlannedAction:
-            return self._writing(given.path, part, lambda old: self._edit(old, given))
+        def edit(arguments: EditFileArguments) -> PlannedAction:
+            return self._plan_write(arguments.path, part, lambda old: self._edit(old, arguments))
 
         return [
-            Tool("list_files", ListFilesArguments, lambda given: self._reading(given.path, self._list)),
+            Tool("list_files", ListFilesArguments, lambda arguments: self._plan_read(arguments.path, self._list)),
             Tool("search_files", SearchFilesArguments, search),
             Tool("read_file", ReadFileArguments, read),
             Tool("write_file", WriteFileArguments, write, "write"),
@@ -92,14 +92,14 @@ class FileTools:
         ]
 
     def release_write_locks(self, part: str) -> None:
-        """A part that has written a file is its only writer until it ends."""
+        """Release a subtask's files. A subtask that has written a file is its only writer until it ends."""
         with self._lock:
             self._writers = {path: writer for path, writer in self._writers.items() if writer != part}
 
     def plan_change(
         self, locate: Callable[[], Path], part: str | None, make: Callable[[bytes | None], bytes]
     ) -> PlannedAction:
-        """What is written is what the diff showed, or nothing."""
+        """Plan a write with its diff. The action writes exactly what the diff shows, or nothing."""
         with self._workspace.lock():
             path = locate()
             name = self._workspace.relative_name(path) if path.is_relative_to(self._workspace.root) else str(path)
@@ -116,96 +116,94 @@ class FileTools:
                     raise StilltrueError("The file has changed meanwhile, so it was not written. Read it again.")
                 if (writer := self._writers.setdefault(path, part)) != part:
                     raise StilltrueError(f"Part {writer} is writing that file. Use another, and say so in your reply.")
-                self._keep(path, old, new)
+                self._record_change(path, old, new)
                 write_atomically(path, new)
             return ToolResult(f"{'Created' if old is None else 'Changed'} {name}: {format_count(len(new), 'byte')}.")
 
         return PlannedAction(name, write, "\n".join(_diff(name, old, new)))
 
-    def _writing(self, given: str, part: str | None, make: Callable[[bytes | None], bytes]) -> PlannedAction:
-        return self.plan_change(lambda: self._workspace.resolve_path(given, is_written=True), part, make)
+    def _plan_write(self, name: str, part: str | None, make: Callable[[bytes | None], bytes]) -> PlannedAction:
+        return self.plan_change(lambda: self._workspace.resolve_path(name, is_written=True), part, make)
 
-    def _edit(self, old: bytes | None, given: EditFileArguments) -> bytes:
+    def _edit(self, old: bytes | None, arguments: EditFileArguments) -> bytes:
         if self._workspace.is_unreadable:
             raise BlockedError("The user's rules deny reading files, and an edit must read one.")
-        if SECRET_PLACEHOLDER in given.old and _bytes(given.old) not in (old or b""):
+        if SECRET_PLACEHOLDER in arguments.old and _bytes(arguments.old) not in (old or b""):
             raise StilltrueError(_MASKED)
-        return _apply_edit(old, given)
+        return _apply_edit(old, arguments)
 
-    def _replace(self, old: bytes | None, given: WriteFileArguments) -> bytes:
-        """A model that rewrites what it read would put the mask in the place of the file's secret."""
-        text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in given.content else ""
-        if given.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
+    def _replace(self, old: bytes | None, arguments: WriteFileArguments) -> bytes:
+        """Return a file's new content, refusing a rewrite that would replace a secret with its placeholder."""
+        text = old.decode(detect_encoding(old), "replace") if old and SECRET_PLACEHOLDER in arguments.content else ""
+        if arguments.content.count(SECRET_PLACEHOLDER) > text.count(SECRET_PLACEHOLDER) and self._mask(text) != text:
             raise StilltrueError(_MASKED)
-        return _bytes(given.content)
+        return _bytes(arguments.content)
 
     def _read(self, path: Path, start: int) -> str:
         return paginate(self._mask(_text(read_bytes(path) or b"")), start) or "(There is no text there.)"
 
-    def _reading(self, given: str, read: Callable[[Path], str]) -> PlannedAction:
-        path = self._workspace.resolve_path(given)
+    def _plan_read(self, name: str, read: Callable[[Path], str]) -> PlannedAction:
+        path = self._workspace.resolve_path(name)
 
         def do() -> ToolResult:
             with self._workspace.lock():
-                if self._workspace.resolve_path(given) != path:
+                if self._workspace.resolve_path(name) != path:
                     raise StilltrueError("That path has changed meanwhile. Try again.")
                 if not path.exists():
                     raise StilltrueError("There is no such file or folder. list_files shows what there is.")
                 return ToolResult(read(path))
 
         reads_keys = self._workspace.is_protected_key_file(path)
-        return PlannedAction(
-            self._workspace.relative_name(path), do, "It looks like a file of keys." * reads_keys, reads_keys
-        )
+        detail = "It looks like a file of keys." if reads_keys else ""
+        return PlannedAction(self._workspace.relative_name(path), do, detail, reads_keys)
 
-    def _shown(self, folder: Path) -> Iterator[Path]:
-        workspace = self._workspace
-        return (
-            path
-            for path in (workspace.walk(folder) if folder.is_dir() else [folder])
-            if not workspace.is_hidden(workspace.relative_name(path))
-        )
+    def _visible_paths(self, folder: Path) -> Iterator[Path]:
+        paths = self._workspace.walk(folder) if folder.is_dir() else [folder]
+        return (path for path in paths if not self._workspace.is_hidden(self._workspace.relative_name(path)))
 
     def _list(self, folder: Path) -> str:
-        found = list(islice(self._shown(folder), _MAX_LISTED + 1))
+        found = list(islice(self._visible_paths(folder), _MAX_LISTED + 1))
         lines = sorted(
-            self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" * path.is_dir())
+            self._workspace.relative_name(path) + (" (a link)" if path.is_symlink() else "/" if path.is_dir() else "")
             for path in found[:_MAX_LISTED]
         )
-        return "\n".join([*lines, *["(There are more. List one folder.)"] * len(found[_MAX_LISTED:])]) or "It is empty."
+        if len(found) > _MAX_LISTED:
+            lines.append("(There are more. List one folder.)")
+        return "\n".join(lines) or "It is empty."
 
-    def _search(self, folder: Path, given: SearchFilesArguments) -> str:
-        paths = (path for path in self._shown(folder) if fnmatch(path.name, given.names))
+    def _search(self, folder: Path, arguments: SearchFilesArguments) -> str:
+        paths = (path for path in self._visible_paths(folder) if fnmatch(path.name, arguments.names))
         skipped = []
 
         def matches(path: Path) -> Iterator[str]:
             if path != folder and self._workspace.is_protected_key_file(path):
                 skipped.append(self._workspace.relative_name(path))
             else:
-                yield from self._matches(path, given.query.casefold())
+                yield from self._matches(path, arguments.query.casefold())
 
         found = (line for path in islice(paths, _MAX_SEARCHED) for line in matches(path))
         lines = list(islice(found, _MAX_MATCHES)) or ["Nothing was found."]
         if next(found, None) or next(paths, None):
             lines.append("(There may be more. Narrow the search.)")
         if skipped:
-            lines.append(f"(Files of keys were not searched: {', '.join(skipped[:5])}{', …' * bool(skipped[5:])}.)")
+            lines.append(f"(Files of keys were not searched: {', '.join(skipped[:5])}{', …' if skipped[5:] else ''}.)")
         return "\n".join(lines)
 
     def _matches(self, path: Path, wanted: str) -> Iterator[str]:
         with suppress(StilltrueError, OSError):  # A folder, a link, or no text.
             text = _text(read_bytes(path) or b"")
-            for number, line in enumerate(self._mask(text).splitlines() if wanted in text.casefold() else (), 1):
+            if wanted not in text.casefold():
+                return
+            for number, line in enumerate(self._mask(text).splitlines(), 1):
                 if (at := line.casefold().find(wanted)) >= 0:
-                    piece = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
-                    yield f"{self._workspace.relative_name(path)}:{number}: {piece}"
+                    excerpt = line[max(at - _LONGEST_MATCH // 3, 0) :][:_LONGEST_MATCH].strip()
+                    yield f"{self._workspace.relative_name(path)}:{number}: {excerpt}"
 
 
 def paginate(text: str, start: int) -> str:
     end = start + MAX_RESULT_CHARACTERS - 100
-    return text[start:end] + (
-        f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if text[end:] else ""
-    )
+    cut = f"\n(Cut here, of {len(text):,} characters. Go on with start={end}.)" if len(text) > end else ""
+    return text[start:end] + cut
 
 
 def _text(data: bytes) -> str:
@@ -219,11 +217,11 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
-    """As bytes, so that the rest of the file stays exactly as it is."""
+def _apply_edit(data: bytes | None, arguments: EditFileArguments) -> bytes:
+    """Apply an edit to the raw bytes, so that the rest of the file stays exactly as it is."""
     if data is None:
         raise StilltrueError("There is no such file. write_file makes one.")
-    old, new = _bytes(given.old), _bytes(given.new)
+    old, new = _bytes(arguments.old), _bytes(arguments.new)
     if b"\0" in data or data.decode(errors="ignore").encode() != data:
         raise StilltrueError("That file is not UTF-8, and an edit would damage it. Convert it first.")
     if b"\r\n" in data and (old not in data or data.count(b"\n") == data.count(b"\r\n")):
@@ -235,7 +233,7 @@ def _apply_edit(data: bytes | None, given: EditFileArguments) -> bytes:
 
 
 def _diff(name: str, old: bytes | None, new: bytes) -> Iterator[str]:
-    """A carriage return is left out only where both have it, and a byte that is no text is shown by its number."""
+    """Yield a diff. Carriage returns are hidden only if both versions use them, and invalid bytes are escaped."""
     ending = "\r\n" if all(data.count(b"\n") == data.count(b"\r\n") for data in (old or b"", new)) else "\n"
     before, after = (data.decode(errors="backslashreplace").split(ending) if data else [] for data in (old, new))
     if all(lines[-1:] in ([], [""]) for lines in (before, after)):

@@ -1,4 +1,4 @@
-"""One task, from the request to its account: receive, plan, execute, observe, respond."""
+"""Runs one task from the request to its stored result."""
 
 import os
 import re
@@ -53,53 +53,49 @@ class TaskRequest:
 
 
 def parse_permission_rules(*written: str | Iterable[str]) -> list[PermissionRule]:
-    """Those that allow, those that deny, and those that ask."""
+    """Parse the allow, deny and ask rules, given in that order."""
     rulings: tuple[PermissionLevel, ...] = ("allow", "deny", "ask")
-    pairs = zip(rulings, written, strict=False)
-    return [
-        rule for ruling, given in pairs for rule in permissions.parse_rules(ruling, given, tool_registry.TOOL_NAMES)
-    ]
+    parsed = (permissions.parse_rules(*pair, tool_registry.TOOL_NAMES) for pair in zip(rulings, written, strict=False))
+    return [rule for rules in parsed for rule in rules]
 
 
-def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> int:
-    """Returns the task's number."""
+def run(context: Context, model_registry: ModelRegistry, task_request: TaskRequest) -> int:
+    """Run a task and return its number."""
     context.require_owner("have a task done")
-    if not (request := validate_text_field("text", order.request, MAX_REQUEST_CHARACTERS)):
+    if not (request := validate_text_field("text", task_request.request, MAX_REQUEST_CHARACTERS)):
         raise UsageError('The task is empty. Give one, such as "write up what I read about Rust errors in notes.md".')
     raised: list[BaseException] = []
 
     def tell(event: TraceEvent) -> None:
-        """A watcher that raises stops the task, which still ends in good order."""
+        """Pass on an event. If the callback raises, stop the task cleanly and raise the error afterwards."""
         try:
-            if order.on_event and not raised:
-                order.on_event(event)
+            if task_request.on_event and not raised:
+                task_request.on_event(event)
         except BaseException as error:
             raised.append(error)
-            order.stop.set()
+            task_request.stop.set()
 
     trace = Trace(tell)
     if (budget := model_registry.new_budget(trace, "agent")) is None:
         raise StilltrueError(NO_MODEL_MESSAGE)
-    budget.stop, budget.kept = order.stop, int(order.is_orchestra)
-    chat = None if order.chat is None else parse_id(order.chat, "chat").number
-    root = workspace.resolve_root(_workspace_folder(context, order.workspace, chat), context.database.home)
-    hosts = parse_permission_rules(
-        f"fetch:{host}" for host in re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
-    )
-    journal = TaskLog(context, chat, request, root, order.rules, order.stop)
-    rules, grants = journal.rules_and_grants()
-    folder = workspace.Workspace(root, context.database.home, order.stop, [*rules, *grants])
-    warden = Authorizer(journal, budget, trace, [*hosts, *folder.through_links], order.approve)
-    tools = tool_registry.ToolRegistry(context, model_registry, budget, folder, journal)
+    budget.stop, budget.kept = task_request.stop, int(task_request.is_orchestra)
+    chat = None if task_request.chat is None else parse_id(task_request.chat, "chat").number
+    root = workspace.resolve_root(_workspace_folder(context, task_request.workspace, chat), context.database.home)
+    allowed_hosts = re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))
+    hosts = parse_permission_rules(f"fetch:{host}" for host in allowed_hosts)
+    log = TaskLog(context, chat, request, root, task_request.rules, task_request.stop)
+    rules, grants = log.rules_and_grants()
+    folder = workspace.Workspace(root, context.database.home, task_request.stop, [*rules, *grants])
+    authorizer = Authorizer(log, budget, trace, [*hosts, *folder.through_links], task_request.approve)
+    tools = tool_registry.ToolRegistry(context, budget, folder, log)
     try:
         with ThreadPoolExecutor(1) as pool:
-            work = pool.submit(
-                _TaskRun(context, tools, budget, trace, journal, warden).run, request, order.is_orchestra
-            )
+            task = _TaskRun(context, tools, budget, trace, log, authorizer)
+            work = pool.submit(task.run, request, task_request.is_orchestra)
             try:
-                warden.handle_approval_requests(work)
+                authorizer.handle_approval_requests(work)
             except BaseException:
-                order.stop.set()
+                task_request.stop.set()
                 raise
         work.result()
     except TaskErasedError:
@@ -108,38 +104,34 @@ def run(context: Context, model_registry: ModelRegistry, order: TaskRequest) -> 
         context.record_token_usage(trace.model_calls)
     if raised:
         raise raised[0]
-    return journal.task
+    return log.task
 
 
 def _workspace_folder(
-    context: Context, given: str | os.PathLike[str] | None, chat: int | None
+    context: Context, folder: str | os.PathLike[str] | None, chat: int | None
 ) -> str | os.PathLike[str]:
-    """A chat stays in its workspace."""
+    """Return the given folder, or else the chat's previous workspace, or else the current directory."""
     with context.database.read() as tx:
         earlier = tasks.list_tasks(tx, 1, chat=chat) if chat and chats.chat_gid(tx, chat) else []
-    return given if given is not None else earlier[0].workspace if earlier else Path.cwd()
+    return folder if folder is not None else earlier[0].workspace if earlier else Path.cwd()
 
 
+@dataclass
 class _TaskRun:
-    def __init__(
-        self,
-        context: Context,
-        tools: tool_registry.ToolRegistry,
-        budget: CallBudget,
-        trace: Trace,
-        journal: TaskLog,
-        warden: Authorizer,
-    ) -> None:
-        self._context, self._budget, self._trace, self._journal, self._warden = context, budget, trace, journal, warden
-        self._registry = tools
+    _context: Context
+    _registry: tool_registry.ToolRegistry
+    _budget: CallBudget
+    _trace: Trace
+    _log: TaskLog
+    _authorizer: Authorizer
 
     def run(self, request: str, is_orchestra: bool) -> None:
-        """However it ends, its account is stored."""
+        """Run the task, and store its result however it ends."""
         status: TaskStatus = "stopped"
         text, notes, orchestra = "", [], None
         try:
-            self._trace(TaskStartedEvent(Id("task", self._journal.task), Id("chat", self._journal.chat)))
-            worker = AgentWorker(self._budget, self._registry, self._warden, self._background())
+            self._trace(TaskStartedEvent(Id("task", self._log.task), Id("chat", self._log.chat)))
+            worker = AgentWorker(self._budget, self._registry, self._authorizer, self._background())
             orchestra = Orchestra(worker, self._trace, request) if is_orchestra else None
             text = orchestra.run() if orchestra else worker.run({"Task": request})
             ends = [part.status == "done" for part in orchestra.parts] if orchestra else []
@@ -154,35 +146,29 @@ class _TaskRun:
                 status, notes = "stopped", []
             parts, notes = (orchestra.parts, [*orchestra.notes, *notes]) if orchestra else ([], notes)
             text, sources = _keep_known_citations(text, self._registry.evidence)
-            said = text or {"done": "The model ended without a word.", "stopped": "Stopped."}.get(
-                status, "It was not finished."
-            )
-            self._journal.finish_task(status, said, sources, parts, self._trace.usage, notes)
+            fallbacks = {"done": "The model ended without a word.", "stopped": "Stopped."}
+            reply = text or fallbacks.get(status, "It was not finished.")
+            self._log.finish_task(status, reply, sources, parts, self._trace.usage, notes)
 
     def _background(self) -> dict[str, object]:
         now, earlier = self._context.database.clock.now(), []
         own_names = self._context.settings.get("user.name")
         with fact_read_transaction(self._context) as fact_reader:
-            for line in self._journal.earlier:
-                said = history.to_chat_message(fact_reader, line, own_names)
-                is_over = any(source.outdated for source in said.sources)
-                earlier.append(
-                    line._replace(text=f"(Some of this is no longer true.) {line.text}") if is_over else line
-                )
-        return {
-            "Now": f"{now:%A} {format_day(now)} {now:%H:%M}",
-            "The chat so far": summary.build_chat_history(
-                masking.mask_messages(self._context, earlier, self._budget), self._budget
-            ).said,
-        }
+            for line in self._log.earlier:
+                if any(source.outdated for source in history.to_chat_message(fact_reader, line, own_names).sources):
+                    line = line._replace(text=f"(Some of this is no longer true.) {line.text}")
+                earlier.append(line)
+        masked = masking.mask_messages(self._context, earlier, self._budget)
+        chat = summary.build_chat_history(masked, self._budget).messages
+        return {"Now": f"{now:%A} {format_day(now)} {now:%H:%M}", "The chat so far": chat}
 
 
 def _keep_known_citations(text: str, found: EvidenceSet) -> tuple[str, list[CitedSource]]:
-    """A citation of something that the task has not read is taken out."""
+    """Remove citations of anything that the task did not read. Return the text and its sources."""
     lines, names, is_code = [], [], False
     for line in text.split("\n"):
         is_code ^= line.lstrip().startswith("```")
         cited = citations.normalize(line, lambda name: bool(found.get_by_ids([name])), is_code=is_code)
         lines.append(line[: len(line) - len(line.lstrip())] + cited.text)
         names += cited.ids
-    return "\n".join(lines).strip(), [piece.source for piece in found.get_by_ids(dict.fromkeys(names))]
+    return "\n".join(lines).strip(), [item.source for item in found.get_by_ids(dict.fromkeys(names))]

@@ -1,4 +1,4 @@
-"""The shell, under bubblewrap: the workspace writable, the system read-only, and nothing else there."""
+"""The shell tool, run under bubblewrap: the workspace is writable, the system read-only, and the rest is absent."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ from stilltrue.tools.contract import BlockedError, PlannedAction, Tool, ToolResu
 
 MAX_OUTPUT_BYTES = 10 * 2**20
 _HEAD, _TAIL = 2000, 3500
-# Kept on either side of the cut until secrets have been masked, since half a key is no longer known as one.
+# Kept on either side of the cut until secrets have been masked, since half a key is no longer recognised.
 _MARGIN = 8000
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # The rest of /etc may hold passwords and keys.
@@ -41,27 +41,27 @@ class ShellArguments(BaseModel):
 def make_tool(
     workspace: Workspace, settings: Mapping[str, str], seconds_left: Callable[[], float], mask: Callable[[str], str]
 ) -> Tool[Any]:
-    def prepare(given: ShellArguments) -> PlannedAction:
-        if "\0" in given.command or given.command != given.command.encode(errors="replace").decode():
+    def prepare(arguments: ShellArguments) -> PlannedAction:
+        if "\0" in arguments.command or arguments.command != arguments.command.encode(errors="replace").decode():
             raise StilltrueError("The command has a character that no command can have.")
         is_bare = settings["agent.sandbox"] == "none"
         program = None if is_bare else _bubblewrap()
 
         def do() -> ToolResult:
             with workspace.lock():
-                folders = [Path(one).expanduser() for one in settings["agent.readable"].split(os.pathsep) if one]
-                jail = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
+                folders = [Path(name).expanduser() for name in settings["agent.readable"].split(os.pathsep) if name]
+                sandbox = [program, *_sandbox_arguments(workspace, folders), "--"] if program else []
                 seconds = min(float(settings["agent.shell_seconds"]), seconds_left())
-                command = [*jail, *_shell_command(given.command)]
+                command = [*sandbox, *_shell_command(arguments.command)]
                 return _run(command, _environment(folders, is_bare), workspace, seconds, _TruncatedOutput(mask))
 
-        return PlannedAction(given.command, do, "It runs with no sandbox." if is_bare else "")
+        return PlannedAction(arguments.command, do, "It runs with no sandbox." if is_bare else "")
 
     return Tool("shell", ShellArguments, prepare, "shell")
 
 
 def sandbox_error() -> str | None:
-    """Why there is no sandbox here."""
+    """Return why the sandbox is unavailable, or `None` if it works."""
     try:
         _bubblewrap()
     except BlockedError as error:
@@ -73,9 +73,8 @@ def _bubblewrap() -> str:
     if not (program := shutil.which("bwrap")):
         fix = "Install bubblewrap." if sys.platform == "linux" else "It exists only on Linux."
         raise BlockedError(f"There is no sandbox, so no command is run. {fix} {_OPT_OUT}")
-    trial = subprocess.run(
-        [program, *_isolation_arguments(), "--", "/bin/sh", "-c", ":"], capture_output=True, env={}, check=False
-    )
+    command = [program, *_isolation_arguments(), "--", "/bin/sh", "-c", ":"]
+    trial = subprocess.run(command, capture_output=True, env={}, check=False)
     if trial.returncode:
         why = sanitize_text(trial.stderr.decode(errors="replace")).strip()[:200]
         raise BlockedError(f"The sandbox does not start here ({why}). Allow bubblewrap user namespaces. {_OPT_OUT}")
@@ -92,7 +91,7 @@ def _isolation_arguments() -> Iterator[str]:
 
 
 def _sandbox_arguments(workspace: Workspace, folders: list[Path]) -> Iterator[str]:
-    root, home = workspace.root, workspace.home
+    root = workspace.root
     yield from _isolation_arguments()
     for folder in folders:
         yield from ("--ro-bind-try", str(folder), str(folder))
@@ -104,27 +103,34 @@ def _sandbox_arguments(workspace: Workspace, folders: list[Path]) -> Iterator[st
     paths = [path for path in workspace.walk(root) if not path.is_symlink()]
     for git in (path for path in paths if path.name == ".git"):
         yield from ("--ro-bind", str(git), str(git))
-    hidden = [home] if any(home.is_relative_to(folder) for folder in (root, *shown)) else []
-    if workspace.has_hidden and not os.access(root, os.R_OK | os.X_OK):
-        raise BlockedError("The workspace cannot be listed, so what the user's rules hide cannot be found.")
-    for path in workspace.walk(root, wholly=True) if workspace.has_hidden else ():
-        if not (path.is_symlink() or any(map(path.is_relative_to, hidden))):
-            # In a folder that cannot be listed, nothing could be hidden.
-            is_closed = path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
-            hidden += [path] * (is_closed or workspace.is_hidden(workspace.relative_name(path)))
-    hidden += [
-        path for path in paths if workspace.is_protected_key_file(path) and not any(map(path.is_relative_to, hidden))
-    ]
+    hidden = _hidden_paths(workspace, shown, paths)
     # A folder that is a mount cannot be renamed, which would carry what is hidden out from under its rule.
-    for folder in sorted(
-        {one for path in hidden for one in path.parents if root in one.parents and ".git" not in one.parts}
-    ):
+    parents = {parent for path in hidden for parent in path.parents}
+    for folder in sorted(parent for parent in parents if root in parent.parents and ".git" not in parent.parts):
         yield from ("--bind", str(folder), str(folder))
     for path in hidden:
-        yield from (
-            ("--tmpfs", str(path), "--remount-ro", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
-        )
+        if path.is_dir():
+            yield from ("--tmpfs", str(path), "--remount-ro", str(path))
+        else:
+            yield from ("--ro-bind", os.devnull, str(path))
     yield from ("--remount-ro", "/", "--chdir", str(root))
+
+
+def _hidden_paths(workspace: Workspace, shown: list[Path], paths: list[Path]) -> list[Path]:
+    """Return what the sandbox must cover: stilltrue's home, what the user's rules hide, and files of keys."""
+    root, home = workspace.root, workspace.home
+    hidden = [home] if any(home.is_relative_to(folder) for folder in (root, *shown)) else []
+    if workspace.has_hidden:
+        if not os.access(root, os.R_OK | os.X_OK):
+            raise BlockedError("The workspace cannot be listed, so what the user's rules hide cannot be found.")
+        for path in workspace.walk(root, wholly=True):
+            if not (path.is_symlink() or any(map(path.is_relative_to, hidden))):
+                # A folder that cannot be listed is hidden whole, since its files cannot be checked.
+                is_closed = path.is_dir() and not os.access(path, os.R_OK | os.X_OK)
+                if is_closed or workspace.is_hidden(workspace.relative_name(path)):
+                    hidden.append(path)
+    key_files = filter(workspace.is_protected_key_file, paths)
+    return hidden + [path for path in key_files if not any(map(path.is_relative_to, hidden))]
 
 
 def _shell_command(command: str) -> list[str]:
@@ -135,31 +141,30 @@ def _shell_command(command: str) -> list[str]:
 
 
 def _environment(folders: list[Path], is_bare: bool) -> dict[str, str]:
-    own = {"LANG": "C.UTF-8", "TERM": "dumb"}
+    base = {"LANG": "C.UTF-8", "TERM": "dumb"}
     if is_bare:
-        return own | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
+        return base | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TEMP") if name in os.environ}
     programs = [*(str(folder / "bin") for folder in folders), "/usr/local/bin", "/usr/bin", "/bin"]
-    return own | {"PATH": ":".join(programs), "HOME": "/tmp"}
+    return base | {"PATH": ":".join(programs), "HOME": "/tmp"}
 
 
 class _TruncatedOutput:
-    """Its start and its end."""
+    """Keeps the start and the end of a command's output."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:
         self.size, self._head, self._tail, self._mask = 0, b"", b"", mask
 
     def read(self, stream: IO[bytes]) -> None:
-        while piece := os.read(stream.fileno(), 2**16):
+        while data := os.read(stream.fileno(), 2**16):
             room = _HEAD + _MARGIN - len(self._head)
-            self._head, self._tail = self._head + piece[:room], (self._tail + piece[room:])[-_TAIL - _MARGIN :]
-            self.size += len(piece)
+            self._head, self._tail = self._head + data[:room], (self._tail + data[room:])[-_TAIL - _MARGIN :]
+            self.size += len(data)
 
     def __str__(self) -> str:
         unread = self.size - len(self._head) - len(self._tail)
-        kept = self._mask(
-            sanitize_text((self._head + b"\n" * bool(unread) + self._tail).decode(errors="replace"))
-        ).encode()
-        cut = unread + len(kept) - bool(unread) - _HEAD - _TAIL
+        gap = b"\n" if unread else b""
+        kept = self._mask(sanitize_text((self._head + gap + self._tail).decode(errors="replace"))).encode()
+        cut = unread + len(kept) - len(gap) - _HEAD - _TAIL
         middle = f"\n({cut:,} bytes are cut here.)\n".encode()
         return (kept[:_HEAD] + middle + kept[-_TAIL:] if cut > 0 else kept).decode(errors="replace").strip()
 

@@ -1,4 +1,4 @@
-"""`Memory.tasks`: the log of what was done, and undoing it."""
+"""`Memory.tasks`: lists and shows past tasks, undoes their file changes, and revokes their permissions."""
 
 import os
 import shlex
@@ -29,72 +29,68 @@ class Tasks:
         self._context, self._database = context, context.database
 
     def all(self, limit: int = 50) -> list[TaskSummary]:
-        """The latest first."""
+        """List the tasks, latest first."""
         check_result_limit(limit)
         with self._database.read() as tx:
             return tasks.list_tasks(tx, limit)
 
     def show(self, id: str | None = None) -> Task:
-        """With every call and decision. By default the latest."""
+        """Return a task with every call and decision. The default is the latest task."""
         with fact_read_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
-            line, number = _find(tx, id)
+            summary, number = _find(tx, id)
             (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
-            chat = chats.chat_gid(tx, line.chat.number)
-            said = [
-                history.to_chat_message(fact_reader, one, self._context.settings.get("user.name"))
-                for one in chats.list_messages(tx, chat)
-                if one.gid == reply
-            ]
-            firsts = {change.path: change for change in reversed(tasks.file_changes(tx, number))}
+            chat, own_names = chats.chat_gid(tx, summary.chat.number), self._context.settings.get("user.name")
+            rows = [row for row in chats.list_messages(tx, chat) if row.gid == reply]
+            replies = [history.to_chat_message(fact_reader, row, own_names) for row in rows]
+            firsts = sorted({change.path: change for change in reversed(tasks.file_changes(tx, number))}.items())
             return Task(
-                **vars(line),
-                text=said[0].text if said else "",
-                sources=said[0].sources if said else [],
+                **vars(summary),
+                text=replies[0].text if replies else "",
+                sources=replies[0].sources if replies else [],
                 parts=[SubtaskResult(**part) for part in account.get("parts", ())],
                 actions=actions,
-                files=[
-                    ChangedFile(_name(path, line), one.is_new, one.is_undone) for path, one in sorted(firsts.items())
-                ],
-                rules=[rule for listed in tasks.permission_rules(tx, chat, line.workspace) for rule in listed],
+                files=[ChangedFile(_name(path, summary), change.is_new, change.is_undone) for path, change in firsts],
+                rules=[rule for listed in tasks.permission_rules(tx, chat, summary.workspace) for rule in listed],
                 usage=TokenUsage(**account.get("usage", {})),
                 notes=[*dict.fromkeys(_refusals(actions)), *account.get("notes", ())],
             )
 
     def undo(self, id: str | None = None, path: str | None = None) -> Task:
-        """Put back what its file tools changed, or one such file. One that has changed since is left."""
+        """Restore the files that a task's file tools changed, or one of them. A file changed since is left as it is."""
         self._context.require_owner("undo a task")
         with self._database.read() as tx:
-            line, number = _find(tx, id)
-            changes = [one for one in tasks.file_changes(tx, number) if path in (None, one.path, _name(one.path, line))]
-        if not (paths := dict.fromkeys(one.path for one in changes if not one.is_undone)):
-            raise StilltrueError(
-                f"That task has no {'such ' * bool(path)}change to undo. `stilltrue tasks show` lists its files."
-            )
+            summary, number = _find(tx, id)
+            changes = tasks.file_changes(tx, number)
+        changes = [change for change in changes if path in (None, change.path, _name(change.path, summary))]
+        if not (paths := dict.fromkeys(change.path for change in changes if not change.is_undone)):
+            what = "such change" if path else "change"
+            raise StilltrueError(f"{summary.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):
-            for one in paths:
+            for changed_path in paths:
+                name = _name(changed_path, summary)
                 try:
-                    if not self._put_back(number, [change for change in changes if change.path == one]):
-                        partly.append(f"{_name(one, line)} was put back only as far as a change by you or a command.")
+                    if not self._restore(number, [change for change in changes if change.path == changed_path]):
+                        partly.append(f"{name} was put back only as far as a change by you or a command.")
                 except (StilltrueError, OSError) as error:
-                    left.append(f"{_name(one, line)} was left as it is. {getattr(error, 'strerror', None) or error}")
+                    left.append(f"{name} was left as it is. {getattr(error, 'strerror', None) or error}")
         if len(left) == len(paths):
             raise StilltrueError(" ".join(left))
-        undone = self.show(line.id)
+        undone = self.show(summary.id)
         undone.notes.extend([*left, *partly])
         return undone
 
     def revoke(self, id: str | None = None) -> Task:
-        """Take back every rule and grant of a task's chat."""
+        """Remove every rule and grant of a task's chat."""
         self._context.require_owner("change a chat's permissions")
         with self._database.write() as tx:
-            line, _ = _find(tx, id)
-            tasks.clear_rules(tx, chats.chat_gid(tx, line.chat.number))
-        return self.show(line.id)
+            summary, _ = _find(tx, id)
+            tasks.clear_rules(tx, chats.chat_gid(tx, summary.chat.number))
+        return self.show(summary.id)
 
-    def _put_back(self, task: int, changes: list[FileChangeRow]) -> bool:
-        """Back to the last time that something else changed it. Returns whether nothing had."""
+    def _restore(self, task: int, changes: list[FileChangeRow]) -> bool:
+        """Restore a file back to the last change made outside the file tools. Return whether there was none."""
         path = Path(changes[0].path)
         if Path(os.path.realpath(path)) != path:
             raise StilltrueError("A link has taken its place.")
@@ -126,14 +122,13 @@ def _name(path: str, task: TaskSummary) -> str:
 
 
 def _refusals(actions: list[TaskAction]) -> Iterator[str]:
-    for action in (one for one in actions if one.decision in REFUSED_DECISIONS):
+    for action in (action for action in actions if action.decision in REFUSED_DECISIONS):
         subject = " ".join((action.subject or action.arguments.partition("\n")[0].partition(": ")[2]).split())
-        why = (
-            f"{_REFUSED[action.decision]}."
-            if action.decision in _REFUSED
-            else (action.result or "").removeprefix("Error: ")
-        )
+        why = (action.result or "").removeprefix("Error: ")
+        if action.decision in _REFUSED:
+            why = f"{_REFUSED[action.decision]}."
         if action.decision == "unasked":
             rule = permissions.chat_grant_rule(action.tool, action.subject)[0]
             why += f" --allow {shlex.quote(str(rule) if len(str(rule)) < _LONGEST_SUBJECT else rule.tool)} would."
-        yield f"Not done: {action.tool} {subject[:_LONGEST_SUBJECT]}{'…' * (len(subject) > _LONGEST_SUBJECT)}: {why}"
+        subject = f"{subject[:_LONGEST_SUBJECT]}…" if len(subject) > _LONGEST_SUBJECT else subject
+        yield f"Not done: {action.tool} {subject}: {why}"

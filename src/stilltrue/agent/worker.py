@@ -1,4 +1,4 @@
-"""One model at one goal, in the loop that answers use too."""
+"""Runs one model on one goal, in the same tool loop that answers use."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -22,9 +22,9 @@ _DROPPED = "(Dropped to save room. Call it again if you need it.)"
 
 class AgentWorker:
     def __init__(
-        self, budget: CallBudget, registry: ToolRegistry, warden: Authorizer, background: Mapping[str, object]
+        self, budget: CallBudget, registry: ToolRegistry, authorizer: Authorizer, background: Mapping[str, object]
     ) -> None:
-        self.budget, self.registry, self.background, self._warden = budget, registry, background, warden
+        self.budget, self.registry, self.background, self._authorizer = budget, registry, background, authorizer
 
     def run(
         self,
@@ -34,8 +34,8 @@ class AgentWorker:
         names: Collection[str] | None = None,
         more: Sequence[Tool[Any]] = (),
     ) -> str:
-        """Raises `ModelError` unless the model ends with words of its own."""
-        tools = self.registry.tools(part, partial(self._warden.authorize_redirect, part))
+        """Return the model's final text. Raises `ModelError` if it ends on tool calls that could not be run."""
+        tools = self.registry.tools(part, partial(self._authorizer.authorize_redirect, part))
         tools = [*(tool for tool in tools if names is None or tool.name in names), *more]
         system = "\n".join(filter(None, [role, prompts.load_instructions(__package__, "prompts/act")]))
         tokens = _LOCAL_TOKENS if self.budget.model.is_local else _TOKENS
@@ -43,30 +43,28 @@ class AgentWorker:
         kept: int | None = None
 
         def think(prompt: Prompt) -> ModelReply:
-            """A prompt that is too long keeps half as many results, from then on."""
+            """Call the model. If the prompt is too long, keep half as many tool results from then on."""
             nonlocal kept
             while True:
                 try:
                     last[:] = [self.budget.call("act", _drop_old_results(prompt, kept) if kept else prompt)]
                     return last[0]
                 except ModelError as error:
-                    results = sum(one.role == "tool" for one in prompt.messages)
+                    results = sum(message.role == "tool" for message in prompt.messages)
                     kept = min(results, kept or results) // 2
                     if error.fault != "too long" or not kept:
                         raise
 
-        text = loop.run(
-            think, prompt, tools, lambda *_: True, partial(self._warden.call_tool, part), patience=_PATIENCE
-        )
+        call_tool = partial(self._authorizer.call_tool, part)
+        text = loop.run(think, prompt, tools, lambda *_: True, call_tool, patience=_PATIENCE)
         if last[0].message.calls:
             raise ModelError("refused", "The model kept making calls that could not be run.")
         return sanitize_text(text).strip()
 
 
 def _drop_old_results(prompt: Prompt, kept: int) -> Prompt:
-    """With only the last results."""
-    going = [at for at, message in enumerate(prompt.messages) if message.role == "tool"][:-kept]
-    messages = (
-        PromptMessage("tool", _DROPPED, one.calls) if at in going else one for at, one in enumerate(prompt.messages)
-    )
+    """Replace all but the last `kept` tool results with a placeholder."""
+    messages = list(prompt.messages)
+    for at in [at for at, message in enumerate(messages) if message.role == "tool"][:-kept]:
+        messages[at] = PromptMessage("tool", _DROPPED, messages[at].calls)
     return replace(prompt, messages=tuple(messages))

@@ -1,4 +1,4 @@
-"""The one folder that a task may touch."""
+"""The workspace: the only folder that a task may touch."""
 
 import glob
 import os
@@ -22,14 +22,14 @@ MAX_FILE_BYTES = 5 * 2**20
 _NOT_ENTERED = (".git", "node_modules", ".venv", "__pycache__")
 
 
-def resolve_root(given: str | os.PathLike[str], home: Path) -> Path:
+def resolve_root(folder: str | os.PathLike[str], home: Path) -> Path:
     try:
-        root = Path(given).expanduser().resolve()
-        is_folder = bool(os.fspath(given)) and root.is_dir()
+        root = Path(folder).expanduser().resolve()
+        is_folder = bool(os.fspath(folder)) and root.is_dir()
     except (OSError, ValueError, RuntimeError):
         is_folder = False
     if not is_folder:
-        raise UsageError(f"The workspace {str(given)[:200]!r} is no folder. Make it, or name another.")
+        raise UsageError(f"The workspace {str(folder)[:200]!r} is no folder. Make it, or name another.")
     if root.is_relative_to(home):
         raise UsageError("The workspace cannot be stilltrue's own home, or lie in it. Name another folder.")
     if ".git" in root.parts:
@@ -43,7 +43,7 @@ def resolve_root(given: str | os.PathLike[str], home: Path) -> Path:
 
 @contextmanager
 def workspace_lock(home: Path, stop: threading.Event) -> Iterator[None]:
-    """Commands and file tools take turns, in all processes. So no link can be swapped between a check and a write."""
+    """Serialise commands and file tools across processes, so that no link is swapped between a check and a write."""
     lock = FileLock(home / "workspace.lock")
     while not lock.is_locked:
         if stop.is_set():
@@ -62,27 +62,26 @@ class Workspace:
         self._rules = rules
         guards = list(filter(permissions.is_path_restriction, rules))
         self.through_links = list(self._through_links(guards))
-        """A rule that forbids a link forbids what it leads to."""
+        """Rules for the targets of restricted symlinks, since forbidding a link forbids its target."""
         self._hiding = [rule for rule in (*guards, *self.through_links) if rule.tool == "read_file"]
         self.has_hidden = bool(self._hiding)
         self.is_unreadable = permissions.evaluate_rules(rules, (), "read_file", "read", "") == "deny"
 
     def is_hidden(self, name: str) -> bool:
-        """Whether the user's rules keep it from being read unasked."""
+        """Return whether the user's rules forbid reading the path without asking."""
         return any(permissions.rule_matches(rule, "read_file", name) for rule in self._hiding)
 
     def is_protected_key_file(self, path: Path) -> bool:
-        """Whether it is a file such as .env that no rule allows by name. It is not read unasked."""
+        """Return whether the path is a file of keys, such as .env, that no rule allows by name."""
         if not (path.is_relative_to(self.root) and (may_contain_keys(path) or path in self._linked_key_files)):
             return False
-        names = [self.relative_name(one) for one in (path, *self._linked_key_files.get(path, ()))]
-        return path.is_file() and not any(
-            permissions.allows_key_file(rule, name) for rule in self._rules for name in names
-        )
+        names = [self.relative_name(other) for other in (path, *self._linked_key_files.get(path, ()))]
+        is_allowed = any(permissions.allows_key_file(rule, name) for rule in self._rules for name in names)
+        return path.is_file() and not is_allowed
 
     @cached_property
     def _linked_key_files(self) -> dict[Path, list[Path]]:
-        """The files that links such as .env lead to, each with those links."""
+        """The targets of symlinks named like .env, each with its links."""
         found: dict[Path, list[Path]] = {}
         for link in (path for path in self.walk(self.root) if may_contain_keys(path) and path.is_symlink()):
             found.setdefault(Path(os.path.realpath(link)), []).append(link)
@@ -96,18 +95,18 @@ class Workspace:
         except OSError as error:
             raise StilltrueError(f"{error.strerror or error}.") from error
 
-    def resolve_path(self, given: str, *, is_written: bool = False) -> Path:
-        """With every link followed."""
+    def resolve_path(self, name: str, *, is_written: bool = False) -> Path:
+        """Resolve every symlink in a path, and raise if the result is not allowed."""
         try:
-            path = Path(os.path.realpath(self.root / given))
+            path = Path(os.path.realpath(self.root / name))
             str(path).encode()
         except ValueError:
             raise StilltrueError("That is not a path.") from None
-        if given.partition("/")[0] == "~" or not path.is_relative_to(self.root):
+        if name.partition("/")[0] == "~" or not path.is_relative_to(self.root):
             raise BlockedError("That path leads outside the workspace.")
-        if any(self._is_home(one) for one in (path, *path.parents)):
+        if any(self._is_home(other) for other in (path, *path.parents)):
             raise BlockedError("That path leads into stilltrue's own home.")
-        if is_written and given.endswith("/"):
+        if is_written and name.endswith("/"):
             raise StilltrueError("That names a folder. Write a file in it, and it is made.")
         if is_written and ".git" in map(str.casefold, path.relative_to(self.root).parts):
             raise BlockedError("Nothing in .git is written, since git would later run it outside the sandbox.")
@@ -117,7 +116,7 @@ class Workspace:
         return path.relative_to(self.root).as_posix()
 
     def walk(self, folder: Path, *, wholly: bool = False) -> Iterator[Path]:
-        """Folders too, the nearest first. No link is followed."""
+        """Yield files and folders breadth first, without following symlinks."""
         waiting = [folder]
         while waiting and not self.stop.is_set():
             deeper = []
@@ -127,17 +126,20 @@ class Workspace:
                         is_folder = not path.is_symlink() and path.is_dir()
                         if not (is_folder and self._is_home(path)):
                             yield path
-                            deeper += [path] * (is_folder and (wholly or path.name not in _NOT_ENTERED))
+                            if is_folder and (wholly or path.name not in _NOT_ENTERED):
+                                deeper.append(path)
             waiting = deeper
 
     def _through_links(self, guards: list[PermissionRule]) -> Iterator[PermissionRule]:
-        for link in (path for path in (self.walk(self.root) if guards else ()) if path.is_symlink()):
+        if not guards:
+            return
+        for link in filter(Path.is_symlink, self.walk(self.root)):
             if (target := Path(os.path.realpath(link))).is_relative_to(self.root) and target != self.root:
                 named = (rule for rule in guards if permissions.rule_matches(rule, rule.tool, self.relative_name(link)))
                 yield from (replace(rule, pattern=glob.escape(self.relative_name(target))) for rule in named)
 
     def _is_home(self, path: Path) -> bool:
-        """By identity, since a disk may ignore the case of a name."""
+        """Compare with stilltrue's home by identity, since a disk may ignore the case of a name."""
         try:
             return path.samefile(self.home)
         except OSError:
@@ -145,7 +147,7 @@ class Workspace:
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """`None` if there is no such file."""
+    """Return a regular file's content, or `None` if it does not exist."""
     try:
         found = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -158,7 +160,7 @@ def read_bytes(path: Path) -> bytes | None:
 
 
 def write_atomically(path: Path, data: bytes, *, is_private: bool = False) -> None:
-    """Whole or not at all. It is a new file, so another name for the old one keeps the old contents."""
+    """Write a file whole or not at all. A new file replaces it, so a hard link keeps the old content."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.new")
     try:

@@ -1,13 +1,12 @@
-"""Split two questions that were asked as one, and join their answers."""
+"""Splits two questions that were asked as one, and joins their answers."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, split_headline, unique_sources
 from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.question import ContextualQuestion
-from stilltrue.answer.quotes import answer_text
 from stilltrue.facts.fact_text import escape_citations
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.terms import split_words
@@ -18,7 +17,7 @@ _LONGEST_SECOND_PART = 3
 
 
 def split(question: str) -> tuple[str, str] | None:
-    """ "Where do I live and work?" is "Where do I live?" and "Where do I work?"."""
+    """Split "Where do I live and work?" into "Where do I live?" and "Where do I work?"."""
     if joint := _SECOND_QUESTION.search(question):
         first, second = question[: joint.start()], question[joint.end() :]
         if re.fullmatch(_QUESTION_WORD, first, re.IGNORECASE):  # "When and where is the party?"
@@ -30,49 +29,53 @@ def split(question: str) -> tuple[str, str] | None:
         return (f"{first}?", second) if re.search(_QUESTION_WORD, first, re.IGNORECASE) else None
     first, _, second = question.rstrip("?. ").rpartition(" and ")
     head, tail = first.split(), second.split()
-    if "between" in split_words(first):  # It needs its "and".
+    if "between" in split_words(first):  # The "and" belongs to "between".
         return None
     if len(head) < 3 or len(tail) > _LONGEST_SECOND_PART or classify_question(question) != "two":
         return None
-    # The second part takes the place of the first's last word, or of all from the word that both begin with.
+    # The second part replaces the first part's last word, or everything from the word that the second starts with.
     start = max((place for place, word in enumerate(head) if place and word == tail[0]), default=len(head) - 1)
     return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
 
 
-def answer(asked: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
-    if asked.after or not (questions := split(asked.text)):
-        return answer_one(asked)
-    first = answer_one(replace(asked, text=questions[0]))
-    leans = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
-    second = replace(asked, text=questions[1], after=questions[0] if leans else None, cited=tuple(first.sources))
+def answer(question: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
+    if question.previous or not (questions := split(question.text)):
+        return answer_one(question)
+    first = answer_one(replace(question, text=questions[0]))
+    needs_first = classify_question(questions[1]) == "followup" or STOP_WORDS.issuperset(split_words(questions[1]))
+    previous = questions[0] if needs_first else None
+    second = replace(question, text=questions[1], previous=previous, cited=tuple(first.sources))
     drafts = first, answer_one(second)
-    answered = [draft for draft in drafts if draft.has_answer]
-    if not answered:
+    if not any(draft.has_answer for draft in drafts):
         return first
-    sources = unique_sources(*(source for draft in drafts for source in draft.sources))
-    sections = [
-        join_paragraphs(escape_citations(f"{question[0].upper()}{question[1:]}"), draft.text)
-        for question, draft in zip(questions, drafts, strict=True)
-    ]
-    is_sure = len(answered) == len(drafts) and all(draft.is_sure for draft in drafts)
+    is_sure = all(draft.certainty == "sure" for draft in drafts)
     values = [draft.value for draft in drafts if draft.value]
-    value = "; ".join(dict.fromkeys(values)) if is_sure and len(values) == len(drafts) else None
-    whole = replace(
-        answered[0],
-        text=join_paragraphs(escape_citations(value), *(draft.text.partition("\n\n")[2] for draft in drafts))
-        if value
-        else join_paragraphs(*sections),
+    if is_sure and len(values) == len(drafts):
+        value = "; ".join(dict.fromkeys(values))
+        text = join_paragraphs(escape_citations(value), *(split_headline(draft.text)[1] for draft in drafts))
+        return _merge_drafts(drafts, text, value)
+    sections = [
+        join_paragraphs(escape_citations(f"{part[0].upper()}{part[1:]}"), draft.text)
+        for part, draft in zip(questions, drafts, strict=True)
+    ]
+    merged = _merge_drafts(drafts, join_paragraphs(*sections), None)
+    return merged if is_sure else merged.as_unsure("not both parts have a clear answer")
+
+
+def _merge_drafts(drafts: tuple[AnswerDraft, AnswerDraft], text: str, value: str | None) -> AnswerDraft:
+    first, second = drafts
+    sources = unique_sources(*first.sources, *second.sources)
+    return replace(
+        first if first.has_answer else second,
+        text=text,
         sources=sources,
         value=value,
         is_sure=True,
         decision=None,
-        earlier=[source for draft in drafts for source in draft.earlier],
+        earlier=first.earlier + second.earlier,
         related=[],
-        facts=[fact for draft in drafts for fact in draft.facts],
-        hits=list(
-            {hit.id: hit for pair in zip(*(draft.hits for draft in drafts), strict=False) for hit in pair}.values()
-        ),
-        notes=list(dict.fromkeys(note for draft in drafts for note in draft.notes)),
+        facts=first.facts + second.facts,
+        hits=list({hit.id: hit for pair in zip(first.hits, second.hits, strict=False) for hit in pair}.values()),
+        notes=list(dict.fromkeys(first.notes + second.notes)),
         found=follow_up_results([source.id for source in sources], []),
     )
-    return whole if is_sure else whole.as_unsure(answer_text.unsure_message("not both parts have a clear answer"))

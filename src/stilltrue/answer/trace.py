@@ -1,4 +1,4 @@
-"""The events of one answer, in order, for whoever is watching."""
+"""Records the events of one answer in order, and passes them to a callback."""
 
 import threading
 import time
@@ -12,14 +12,15 @@ from stilltrue.results.answers import (
     TokenUsage,
     TraceEvent,
 )
+from stilltrue.results.progress import Progress
 
 
 class Trace:
-    """The watcher is called by one thread at a time."""
+    """Timestamps events. The callback is called by one thread at a time."""
 
-    def __init__(self, watcher: EventCallback | None) -> None:
+    def __init__(self, callback: EventCallback | None) -> None:
         self.events: list[TraceEvent] = []
-        self._watcher = watcher
+        self._callback = callback
         self._start = time.monotonic()
         self._lock = threading.Lock()
 
@@ -28,8 +29,11 @@ class Trace:
             event = replace(event, at=round(time.monotonic() - self._start, 3))
             if not isinstance(event, AnswerTextEvent | DownloadProgressEvent):
                 self.events.append(event)
-            if self._watcher:
-                self._watcher(event)
+            if self._callback:
+                self._callback(event)
+
+    def report_download(self, step: Progress) -> None:
+        self(DownloadProgressEvent(step.done, step.total))
 
     @property
     def model_calls(self) -> list[ModelCallEvent]:

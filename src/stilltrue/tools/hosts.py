@@ -1,4 +1,4 @@
-"""Which hosts a fetch may reach. These are pure functions, and send nothing."""
+"""Decides which hosts a fetch may reach. These functions are pure and send nothing."""
 
 import re
 from fnmatch import fnmatchcase
@@ -12,7 +12,7 @@ _METADATA = {ip_address("100.100.100.200"), ip_address("fd00:ec2::254")}
 
 
 def validate_url(url: str) -> str:
-    """As it would be sent, so that what is judged and shown is what is fetched."""
+    """Return the URL as it would be sent, so that what is checked and shown is what is fetched."""
     import httpx2
 
     try:
@@ -20,18 +20,14 @@ def validate_url(url: str) -> str:
         host = read.raw_host.decode()
     except (httpx2.InvalidURL, ValueError):
         raise BlockedError("That is not an address. Give a whole one, starting with https://.") from None
-    if (
-        read.scheme not in ("http", "https")
-        or not re.fullmatch(r"[\w.:-]+", host)
-        or read.userinfo
-        or not 0 < (read.port or 1) < 65536
-    ):
+    is_valid_site = re.fullmatch(r"[\w.:-]+", host) and 0 < (read.port or 1) < 65536
+    if read.scheme not in ("http", "https") or not is_valid_site or read.userinfo:
         raise BlockedError("Only http and https addresses are fetched, with no name or password in them.")
     return str(read.copy_with(fragment=None))
 
 
 def host_and_port(url: str) -> str:
-    """The host, with its port if that is not the usual one."""
+    """Return the host, with its port unless that is the default."""
     import httpx2
 
     read = httpx2.URL(url)
@@ -40,28 +36,24 @@ def host_and_port(url: str) -> str:
 
 
 def normalize_pattern(written: str) -> str:
-    """Of a host as people type it, or of a whole address."""
+    """Reduce a host as people type it, or a whole URL, to a host pattern."""
     return written.rpartition("://")[2].partition("/")[0].lower().rstrip(".")
 
 
 def matches_pattern(pattern: str, url: str, *, is_allowing: bool) -> bool:
-    """A pattern with no port stands for every port. A wildcard never allows this machine or its network."""
+    """Match a host pattern. One with no port covers every port. A wildcard never allows this machine or its network."""
     site = host_and_port(url)
     host = site if site.endswith("]") else site.rpartition(":")[0] or site
     if pattern in (site, host):
         return True
     if not is_allowing:
         return host.endswith(f".{pattern}") or fnmatchcase(host, pattern) or fnmatchcase(site, pattern)
-    return (
-        fnmatchcase(site, pattern)
-        and _parse_ip_literal(host) is None
-        and "." in host
-        and not host.endswith(".localhost")
-    )
+    is_public_name = _parse_ip_literal(host) is None and "." in host and not host.endswith(".localhost")
+    return is_public_name and fnmatchcase(site, pattern)
 
 
 def check_address(host: str, address: str) -> None:
-    """A name must lead to the public internet. Only an address that is written out, or localhost, may not."""
+    """Raise unless a host name resolves to the public internet. Only a literal address or localhost may be private."""
     found = _unwrap_embedded_ipv4(ip_address(address.partition("%")[0]))
     if found.is_link_local or found.is_multicast or found.is_unspecified or found in _METADATA:
         raise BlockedError(f"{host} leads to {found}, which is never fetched.")

@@ -1,4 +1,4 @@
-"""Think, act, observe: until the model is done, repeats itself, or has used its rounds."""
+"""The tool-use loop, which runs until the model is done, repeats itself, or has used its rounds."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,43 +18,45 @@ _CUT = "Not run: your reply was cut off at its limit. Do it in smaller pieces."
 
 
 def run(
-    think: Callable[[Prompt], ModelReply],
+    call_model: Callable[[Prompt], ModelReply],
     prompt: Prompt,
     tools: Sequence[Tool[Any]],
-    goes_on: Callable[[int, list[ToolCallOutcome]], bool],
-    use: Callable[[Mapping[str, Tool[Any]], ToolCall], ToolCallOutcome] = contract.call_tool,
+    should_continue: Callable[[int, list[ToolCallOutcome]], bool],
+    call_tool: Callable[[Mapping[str, Tool[Any]], ToolCall], ToolCallOutcome] = contract.call_tool,
     *,
     patience: int = 0,
 ) -> str:
-    """A round is one call to the model, and then its tools: side by side if they only read, and else in order.
+    """Alternate model calls and tool calls, and return the model's final text, if any.
 
-    `goes_on` is told how many are done, and what came of the last. After `patience` rounds in which nothing could be
-    run, one more ends it. Returns the model's closing words, if any.
+    A round is one model call and then its tool calls: in parallel if they only read, otherwise in order.
+    `should_continue` gets the number of rounds done and the last round's outcomes. The loop tolerates `patience` rounds
+    in which no call could be run, and ends at the next.
     """
     named = {tool.name: tool for tool in tools}
     prompt = replace(prompt, tools=tuple(tool.spec for tool in tools))
-    made: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str]] = set()
     rounds, outcomes = count(), list[ToolCallOutcome]()
-    while goes_on(next(rounds), outcomes):
-        message = (reply := think(prompt)).message
-        fresh = {(call.name, call.arguments): call for call in message.calls if (call.name, call.arguments) not in made}
+    while should_continue(next(rounds), outcomes):
+        message = (reply := call_model(prompt)).message
+        fresh = {(call.name, call.arguments): call for call in message.calls if (call.name, call.arguments) not in seen}
         acts = any(name in named and named[name].effect in ("write", "shell", "remember") for name, _ in fresh)
         is_cut = acts and not reply.is_whole
         calls = {} if is_cut else dict(list(fresh.items())[:MAX_CALLS_PER_ROUND])
         if not message.calls or (not calls and (patience := patience - 1) < 0):
             return message.text
         if acts and not is_cut:  # What was read or run before may now come out otherwise.
-            outcomes = [use(named, call) for call in calls.values()]
-            made = set(calls) if all(outcome.error for outcome in outcomes) else set()
+            outcomes = [call_tool(named, call) for call in calls.values()]
+            seen = set(calls) if all(outcome.error for outcome in outcomes) else set()
         else:
-            made.update(calls)
+            seen.update(calls)
             with ThreadPoolExecutor(MAX_PARALLEL_CALLS) as pool:
-                outcomes = list(pool.map(partial(use, named), calls.values()))
+                outcomes = list(pool.map(partial(call_tool, named), calls.values()))
         texts = {key: outcome.result.text for key, outcome in zip(calls, outcomes, strict=True)}
-        # Providers refuse a conversation in which a call has no result.
-        results = [
-            PromptMessage("tool", texts.pop((call.name, call.arguments), _CUT if is_cut else _REPEAT), (call,))
-            for call in message.calls
-        ]
+        results = _result_messages(message.calls, texts, _CUT if is_cut else _REPEAT)
         prompt = replace(prompt, messages=(*prompt.messages, message, *results))
     return ""
+
+
+def _result_messages(calls: Sequence[ToolCall], texts: dict[tuple[str, str], str], not_run: str) -> list[PromptMessage]:
+    """Return a message for every call, since providers refuse a conversation in which a call has no result."""
+    return [PromptMessage("tool", texts.pop((call.name, call.arguments), not_run), (call,)) for call in calls]

@@ -1,8 +1,9 @@
-"""Questions about what an earlier answer found: "the second one", "what else?", "when was that?"."""
+"""Answers questions that refer to an earlier answer's results: "the second one", "what else?", "when was that?"."""
 
 import re
 from dataclasses import replace
 from datetime import time
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -12,8 +13,9 @@ from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.context import Context
 from stilltrue.documents import sanitize_text
 from stilltrue.facts.fact_text import escape_citations, format_fact_sources
+from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction
-from stilltrue.ids import Id, cited_ids, parse_id
+from stilltrue.ids import Id, cited_ids
 from stilltrue.observations import USER
 from stilltrue.store import chunks
 from stilltrue.store.chats import ChatMessageRow
@@ -25,7 +27,8 @@ from stilltrue.text.periods.tokens import CARDINALS, ORDINALS
 from stilltrue.text.terms import content_terms, split_words
 
 RESULTS_PER_REPLY = 3
-_LONGEST = 120
+_MAX_REFERENCE_CHARACTERS = 120
+_REPLACED_STANDING = "Earlier, and since replaced"
 _NOUN = r"(?:one|thing|result|source|item|hit|match|answer|article|note|message|mail|email|page|link|quote|file|bit)"
 _FOUND = r"(?: (?:that )?you (?:\w+ )?(?:found|mentioned|showed(?: me)?|listed|gave(?: me)?|had|saw|cited|quoted))?"
 _NTH = rf"{'|'.join(ORDINALS)}|last|\d\d?(?:st|nd|rd|th)"
@@ -64,11 +67,11 @@ _SMALL_TALK = re.compile(
 class ResultReference(NamedTuple):
     asks: str
     which: int | str
-    """A place from 1, or "last", "other", "next", "previous", "others", "same", "first 2", or "with" and some words."""
+    """A position from 1, "last", "other", "next", "previous", "others", "same", "first 2", or "with" and words."""
 
 
 def parse_reference(message: str) -> ResultReference | None:
-    if len(message) > _LONGEST:
+    if len(message) > _MAX_REFERENCE_CHARACTERS:
         return None
     text = " ".join(re.findall(r"#?\w+", message.lower())).removesuffix(" please").removesuffix(" again")
     text = _OPENER.sub("", text, count=1)
@@ -82,7 +85,7 @@ def parse_reference(message: str) -> ResultReference | None:
 
 
 def asks_for_source_date(message: str) -> bool:
-    """ "When was that?" asks when the passage is from. "When is it?" and "what time?" ask what it says."""
+    """Tell "when was that?", which asks for the passage's date, from "when is it?", which asks what it says."""
     return not {"was", "did", "ago", "on", "of"}.isdisjoint(split_words(message))
 
 
@@ -91,10 +94,10 @@ def _parse_selector(match: re.Match[str] | None) -> int | str:
         return "same"
     if word := match["nth"] or match["number"]:
         return word if word == "last" else _parse_position(word)
-    if match["count"] or match["words"]:
-        return (
-            f"first {CARDINALS.get(match['count'], RESULTS_PER_REPLY)}" if match["count"] else f"with {match['words']}"
-        )
+    if match["count"]:
+        return f"first {CARDINALS.get(match['count'], RESULTS_PER_REPLY)}"
+    if match["words"]:
+        return f"with {match['words']}"
     if match["other"] == "other" and " you " not in match[0]:
         return "other"
     return "previous" if match["previous"] else "others" if match["others"] else "next"
@@ -105,7 +108,7 @@ def _parse_position(word: str) -> int:
 
 
 def last_answer_with_results(lines: list[ChatMessageRow]) -> ChatMessageRow | None:
-    """The last answer, or if that found nothing, one shortly before it that did."""
+    """Return the last answer or, if that found nothing, a recent answer that did."""
     answers = [line for line in lines[-6:] if line.role == "assistant"]
     return next((line for line in reversed(answers) if line.found or line.outside), answers[-1] if answers else None)
 
@@ -113,122 +116,128 @@ def last_answer_with_results(lines: list[ChatMessageRow]) -> ChatMessageRow | No
 def small_talk_reply(message: str) -> AnswerDraft | None:
     if not _SMALL_TALK.fullmatch(message):
         return None
-    return AnswerDraft(
-        'Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.'
-    )
+    text = 'Ask me what you read, wrote or said, such as "what did I do on Tuesday?", or tell me a fact to keep.'
+    return AnswerDraft(text)
 
 
-def answer(context: Context, pointer: ResultReference, last: ChatMessageRow) -> AnswerDraft:
-    """The list stays as it was, so that "the third one" can follow "the second one"."""
-    outer = {parse_id(row["id"], "web", "query"): row for row in last.outside}
-    found = dict.fromkeys(cited_ids(last.text) if outer else (), True) | dict(last.found)
-    focus = [name for name in cited_ids(last.text) if name in found]
-    earlier = re.findall(r"^Earlier\b.* \[\[(chunk_\d+)\]\]$", last.text, re.MULTILINE)
+def answer(context: Context, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
+    """Show the results referred to. The result list is kept, so that "the third one" can follow "the second one"."""
+    found = dict.fromkeys(cited_ids(last.text) if last.outside else (), True) | dict(last.found)
     own_names = context.settings.get("user.name")
     with fact_read_transaction(context) as fact_reader:
-
-        def opened(name: Id) -> list[EvidenceItem]:
-            if name in outer:
-                return [EvidenceItem(evidence.deserialize_source(outer[name], fact_reader.tx.scope))]
-            group = evidence.load_by_ids(fact_reader, [name], own_names)
-            return [_as_earlier(piece) if piece.id in earlier else piece for piece in group]
-
-        if str(pointer.which).startswith("with "):
-            wanted = content_terms(str(pointer.which))
-            names = [
-                name for name in found for piece in opened(name)[:1] if wanted <= content_terms(piece.format_line())
-            ][:1]
+        load = partial(_load_result, fact_reader, last, own_names)
+        if str(reference.which).startswith("with "):
+            wanted = content_terms(str(reference.which))
+            texts = {name: item.format_line() for name in found for item in load(name)[:1]}
+            names = [name for name, text in texts.items() if wanted <= content_terms(text)][:1]
         else:
-            names = _referenced_ids(pointer, found, focus)
-        groups, around = list(filter(None, map(opened, names))), []
-        for group in groups[:1] if pointer.asks == "more" else ():
-            if group[0].id.kind == "chunk":
-                shown = chunks.fetch_with_neighbours(fact_reader.tx, group[0].id.number, 2)
-                near = ([c for c in side if abs(c.time - shown.time) < DAY] for side in (shown.before, shown.after))
-                before, after = (evidence.from_chunks(fact_reader, side, own_names, with_history=True) for side in near)
-                around = [*before, *group, *after]
+            names = _referenced_ids(reference, found, [name for name in cited_ids(last.text) if name in found])
+        groups = list(filter(None, map(load, names)))
+        if groups and reference.asks == "more" and groups[0][0].id.kind == "chunk":
+            groups = [_with_neighbours(fact_reader, groups[0], own_names)]
     if not groups:
-        return AnswerDraft(_no_result_message(pointer, found, names), found=list(last.found))
-    parts, given = [], dict[str, EvidenceItem]()
-    for group in [around] if around else groups:
-        parts.append(escape_citations(_describe_source(pointer.asks, group[0], context.calendar())))
-        parts += [_without_blank_lines(piece).format_line() for piece in group if piece.id not in given]
-        given |= {piece.id: _without_blank_lines(piece) for piece in group}
-    return AnswerDraft(
-        join_paragraphs(*parts),
-        unique_sources(*(piece.source for piece in given.values())),
-        [fact for piece in given.values() for fact in filter(None, (piece.fact, *piece.repeats))],
-        found=[(name, is_shown or name in names) for name, is_shown in last.found],
-    )
+        return AnswerDraft(_no_result_message(reference, found, names), found=list(last.found))
+    draft = _quote_results(groups, reference.asks, context.calendar())
+    return replace(draft, found=[(name, is_shown or name in names) for name, is_shown in last.found])
+
+
+def _load_result(fact_reader: FactReader, last: ChatMessageRow, own_names: str, name: Id) -> list[EvidenceItem]:
+    """Load one result of the last answer. A passage that the answer gave as an earlier value is marked as such."""
+    if external := [row for row in last.outside if row["id"] == name]:
+        return [EvidenceItem(evidence.deserialize_source(external[-1], fact_reader.tx.scope))]
+    earlier = {block.source for block in last.blocks if block.kind == "earlier" or block.standing == _REPLACED_STANDING}
+    items = evidence.load_by_ids(fact_reader, [name], own_names)
+    return [_as_earlier(item) if item.id in earlier and item.id.kind == "chunk" else item for item in items]
+
+
+def _with_neighbours(fact_reader: FactReader, group: list[EvidenceItem], own_names: str) -> list[EvidenceItem]:
+    chunk = chunks.fetch_with_neighbours(fact_reader.tx, group[0].id.number, 2)
+    near = ([other for other in side if abs(other.time - chunk.time) < DAY] for side in (chunk.before, chunk.after))
+    before, after = (evidence.from_chunks(fact_reader, side, own_names, with_history=True) for side in near)
+    return [*before, *group, *after]
+
+
+def _quote_results(groups: list[list[EvidenceItem]], asks: str, calendar: UserCalendar) -> AnswerDraft:
+    parts, shown = [], dict[str, EvidenceItem]()
+    for group in groups:
+        parts.append(escape_citations(_describe_source(asks, group[0], calendar)))
+        parts += [_without_blank_lines(item).format_line() for item in group if item.id not in shown]
+        shown |= {item.id: _without_blank_lines(item) for item in group}
+    sources = unique_sources(*(item.source for item in shown.values()))
+    return AnswerDraft(join_paragraphs(*parts), sources, [fact for item in shown.values() for fact in item.facts])
 
 
 def suggest_questions(draft: AnswerDraft) -> list[str]:
-    """Only those that are known to lead somewhere."""
+    """Suggest only follow-up questions that are known to have an answer."""
     return ["What else did you find?"] if any(not is_shown for _, is_shown in draft.found) else []
 
 
-def _referenced_ids(pointer: ResultReference, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
+def _referenced_ids(reference: ResultReference, found: dict[Id, bool], focus: list[Id]) -> list[Id]:
     names, shown = list(found), [name for name, is_shown in found.items() if is_shown]
-    if isinstance(pointer.which, int):
-        return names[pointer.which - 1 : pointer.which] if pointer.which else []
-    if pointer.which == "last":
+    if isinstance(reference.which, int):
+        return names[reference.which - 1 : reference.which] if reference.which else []
+    if reference.which == "last":
         return shown[-1:]
-    if pointer.which == "same":
+    if reference.which == "same":
         return focus[:RESULTS_PER_REPLY]
-    if pointer.which.startswith("first "):
-        return names[: int(pointer.which[-1])]
-    if pointer.which == "previous":
+    if reference.which.startswith("first "):
+        return names[: int(reference.which[-1])]
+    if reference.which == "previous":
         return names[: names.index(focus[0])][-1:] if focus else []
     unshown = [name for name in names if name not in shown]
-    if pointer.which == "others":
+    if reference.which == "others":
         return unshown[:RESULTS_PER_REPLY]
+    return _next_result(reference, names, shown, unshown, focus)
+
+
+def _next_result(
+    reference: ResultReference, names: list[Id], shown: list[Id], unshown: list[Id], focus: list[Id]
+) -> list[Id]:
     passed = [name for name in shown if name not in focus]
     # Of two that were given, "the other one" is the second. "The other thing you found" may not have been given.
-    if pointer.which == "other" and len(shown) == 2:
+    if reference.which == "other" and len(shown) == 2:
         return (passed or shown)[-1:]
     following = names[names.index(focus[0]) + 1 :] if len(focus) == 1 else []
     return (following or unshown or passed or focus[1:])[:1]
 
 
-def _no_result_message(pointer: ResultReference, found: dict[Id, bool], names: list[Id]) -> str:
+def _no_result_message(reference: ResultReference, found: dict[Id, bool], names: list[Id]) -> str:
     if names:
         return "That has changed or been erased since. Ask the question again."
     if not found:
         return "The last answer found nothing to point at. Ask a whole question."
-    if isinstance(pointer.which, int):
+    if isinstance(reference.which, int):
         return f"The last answer found only {format_count(len(found), 'thing')}."
-    return "None of what I found has that." if pointer.which.startswith("with ") else "That is all that I found."
+    return "None of what I found has that." if reference.which.startswith("with ") else "That is all that I found."
 
 
-def _as_earlier(piece: EvidenceItem) -> EvidenceItem:
-    return replace(piece, source=replace(piece.source, standing="Earlier, and since replaced", outdated=True))
+def _as_earlier(item: EvidenceItem) -> EvidenceItem:
+    return replace(item, source=replace(item.source, standing=_REPLACED_STANDING, outdated=True))
 
 
-def _without_blank_lines(piece: EvidenceItem) -> EvidenceItem:
-    """An empty line would end its paragraph."""
-    return replace(piece, source=replace(piece.source, quote=re.sub(r"\n\s*\n", "\n", piece.source.quote).strip()))
+def _without_blank_lines(item: EvidenceItem) -> EvidenceItem:
+    """Remove blank lines from the quote, since one would end the paragraph."""
+    return replace(item, source=replace(item.source, quote=re.sub(r"\n\s*\n", "\n", item.source.quote).strip()))
 
 
-def _describe_source(asks: str, piece: EvidenceItem, calendar: UserCalendar) -> str:
-    source = piece.source
+def _describe_source(asks: str, item: EvidenceItem, calendar: UserCalendar) -> str:
+    source = item.source
     if asks == "when":
-        moment = piece.fact.valid_from if piece.fact else source.time
+        moment = item.fact.valid_from if item.fact else source.time
         clock = f", at {moment:%H:%M}" if moment.time() != time() else ""
         meant = [
-            f" In it, “{one.period.phrase}” is {format_period(one.period)}."
-            for one in find_mentioned_periods(source.text, source.time, calendar)[:2]
+            f" In it, “{mention.period.phrase}” is {format_period(mention.period)}."
+            for mention in find_mentioned_periods(source.text, source.time, calendar)[:2]
         ]
         passed = (calendar.local_now.date() - moment.date()).days
         ago = f" That was {format_count(passed, 'day')} ago." if passed > 0 else ""
         return f"That is from {moment:%A} {format_day(moment)}{clock}.{ago}{''.join(meant)}"
     if asks == "who":
-        who = format_fact_sources(piece.fact) if piece.fact else "you" if source.author == USER else source.author
+        who = format_fact_sources(item.fact) if item.fact else "you" if source.author == USER else source.author
         return f"That is from {who}." if who else "That has no author on record."
     if asks == "where":
         places = list(filter(None, [source.title, source.app, unquote(source.url or "").removeprefix("file://")]))
-        return (
-            sanitize_text(f"That is from {', '.join(places)}.")
-            if places and not piece.fact
-            else "That was given to me directly."
-        )
+        if item.fact or not places:
+            return "That was given to me directly."
+        return sanitize_text(f"That is from {', '.join(places)}.")
     return ""

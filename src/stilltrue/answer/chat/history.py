@@ -1,6 +1,7 @@
-"""The stored chats, as their owner lists, reads and names them."""
+"""Lists, reads and renames stored chats."""
 
 from stilltrue.answer import evidence
+from stilltrue.answer.draft import blocks_of
 from stilltrue.answer.quotes import answer_text
 from stilltrue.clock import from_micros
 from stilltrue.context import Context
@@ -15,7 +16,7 @@ from stilltrue.store import chats, chunks
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Transaction
 
-_TITLE = 70
+_MAX_TITLE_CHARACTERS = 70
 
 
 def list_chats(context: Context, limit: int) -> list[Chat]:
@@ -32,7 +33,7 @@ def rename(context: Context, chat: str, title: str | None) -> Chat:
 
 
 def messages(context: Context, chat: str) -> list[ChatMessage]:
-    """Each source is as it stands now, so an old answer shows what has since been replaced."""
+    """Return a chat's messages. Sources have their current status, so an old answer shows what was since replaced."""
     with fact_read_transaction(context) as fact_reader:
         lines = chats.list_messages(fact_reader.tx, chats.chat_gid(fact_reader.tx, parse_id(chat, "chat").number))
         own_names = context.settings.get("user.name")
@@ -44,25 +45,20 @@ def to_chat_message(fact_reader: FactReader, line: ChatMessageRow, own_names: st
     known: dict[str, CitedSource] = {row["id"]: evidence.deserialize_source(row, tx.scope) for row in line.outside}
     stored = chunks.fetch(tx, [name.number for name in cited if name.kind == "chunk"])
     known |= {chunk.id: answer_text.source_from_chunk(chunk, chunk.text) for chunk in stored.values()}
-    known |= {piece.id: piece.source for piece in evidence.load_by_ids(fact_reader, cited, own_names)}
+    known |= {item.id: item.source for item in evidence.load_by_ids(fact_reader, cited, own_names)}
     sources = [known[name] for name in cited if name in known]
-    return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources)
+    blocks = list(line.blocks) or blocks_of(line.text)
+    return ChatMessage(line.role, line.text, from_micros(line.time, tx.clock.zone), sources, blocks)
 
 
 def _chats(tx: Transaction, limit: int, only: int | None) -> list[Chat]:
-    zone = tx.clock.zone
-    return [
-        Chat(
-            Id("chat", number),
-            title or _default_title(opening),
-            from_micros(first, zone),
-            from_micros(last, zone),
-            *rest,
-        )
-        for number, title, opening, first, last, *rest in chats.list_chats(tx, limit, only)
-    ]
+    zone, listed = tx.clock.zone, []
+    for number, title, opening, first, last, *rest in chats.list_chats(tx, limit, only):
+        title = title or _default_title(opening)
+        listed.append(Chat(Id("chat", number), title, from_micros(first, zone), from_micros(last, zone), *rest))
+    return listed
 
 
 def _default_title(opening: str | None) -> str:
     line = " ".join((opening or "").split())
-    return line[:_TITLE] + "…" * (len(line) > _TITLE)
+    return f"{line[:_MAX_TITLE_CHARACTERS]}…" if len(line) > _MAX_TITLE_CHARACTERS else line

@@ -1,4 +1,4 @@
-"""What a model is told of the chat so far: the last turns word for word, and a summary of those before."""
+"""Builds the chat history for a model's prompt: the last turns verbatim, and a summary of the earlier ones."""
 
 from dataclasses import dataclass, field
 
@@ -13,41 +13,41 @@ from stilltrue.store.chats import ChatMessageRow
 MAX_HISTORY_TOKENS = 1500
 VERBATIM_MESSAGES = 4
 _SUMMARY_TOKENS = 250
-_MAX_SUMMARISED = 2500
-# For the role, and the marks around it.
-_EACH = 16
+_MAX_SUMMARISED_TOKENS = 2500
+# Tokens for a message's role and delimiters.
+_MESSAGE_OVERHEAD_TOKENS = 16
 
 
 @dataclass
 class ChatHistory:
-    said: list[dict[str, str]] = field(default_factory=list)
+    messages: list[dict[str, str]] = field(default_factory=list)
     read: list[ChatMessageRow] = field(default_factory=list)
     summary: str | None = None
-    """A new one, which is to be stored."""
+    """A newly written summary that must be stored."""
     summarised: list[ChatMessageRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def build_chat_history(lines: list[ChatMessageRow], budget: CallBudget) -> ChatHistory:
-    """Older turns stay as they are while there is room, so that a summary is paid for only now and then."""
+    """Build the history. Older turns stay verbatim while they fit, so that a summary is seldom paid for."""
     if sum(map(_size, map(_without_citations, lines))) < MAX_HISTORY_TOKENS:
         return ChatHistory([{line.role: _without_citations(line)} for line in lines], lines)
     older, last = lines[:-VERBATIM_MESSAGES], lines[-VERBATIM_MESSAGES:]
-    context = ChatHistory(read=lines)
+    history = ChatHistory(read=lines)
     summary = next((line.text for line in older if line.role == "summary"), "")
     if turns := [line for line in older if line.role != "summary"]:
         try:
-            summary = context.summary = _summarise(summary, turns, budget)
-            context.summarised = older
+            summary = history.summary = _summarise(summary, turns, budget)
+            history.summarised = older
         except ModelError as error:
-            context.notes.append(f"The older turns of this chat were left out, since no summary was made. {error}")
+            history.notes.append(f"The older turns of this chat were left out, since no summary was made. {error}")
     room = MAX_HISTORY_TOKENS - 1 - (_size(summary) if summary else 0)
-    context.said = ([{"summary": summary}] if summary else []) + _fit_to_tokens(last, room)
-    return context
+    history.messages = ([{"summary": summary}] if summary else []) + _fit_to_tokens(last, room)
+    return history
 
 
 def truncate_to_tokens(text: str, tokens: int) -> str:
-    """No token is longer than a few characters, so this ends in a few passes."""
+    """Cut text to about this many tokens. Tokens are only a few characters long, so few passes are needed."""
     if estimate_tokens(text[: 20 * tokens]) <= tokens and len(text) <= 20 * tokens:
         return text
     text = text[: 8 * tokens]
@@ -57,7 +57,7 @@ def truncate_to_tokens(text: str, tokens: int) -> str:
 
 
 def _summarise(earlier: str, turns: list[ChatMessageRow], budget: CallBudget) -> str:
-    data = {"Earlier summary": earlier, "Conversation": _fit_to_tokens(turns, _MAX_SUMMARISED)}
+    data = {"Earlier summary": earlier, "Conversation": _fit_to_tokens(turns, _MAX_SUMMARISED_TOKENS)}
     prompt = prompts.build_prompt(prompts.load_instructions(__package__, "summary"), data, _SUMMARY_TOKENS)
     summary = " ".join(citations.strip(sanitize_text(budget.call("summary", prompt).message.text)).split())
     if not summary:
@@ -66,20 +66,19 @@ def _summarise(earlier: str, turns: list[ChatMessageRow], budget: CallBudget) ->
 
 
 def _fit_to_tokens(lines: list[ChatMessageRow], room: int) -> list[dict[str, str]]:
-    """The short stay whole, and the long share what is left."""
+    """Fit messages into a token budget. Short ones stay whole, and long ones share what is left."""
     texts = {}
-    for left, line in zip(
-        range(len(lines), 0, -1), sorted(lines, key=lambda line: _size(_without_citations(line))), strict=True
-    ):
-        texts[line.gid] = truncate_to_tokens(_without_citations(line), max(room // left - _EACH, 1))
+    shortest_first = sorted(lines, key=lambda line: _size(_without_citations(line)))
+    for left, line in zip(range(len(lines), 0, -1), shortest_first, strict=True):
+        texts[line.gid] = truncate_to_tokens(_without_citations(line), max(room // left - _MESSAGE_OVERHEAD_TOKENS, 1))
         room -= _size(texts[line.gid])
     return [{line.role: texts[line.gid]} for line in lines]
 
 
 def _without_citations(line: ChatMessageRow) -> str:
-    """With no citations, since this answer has not read what they point at."""
+    """Return the message's text without citations, since the new answer has not read their sources."""
     return citations.strip(line.text)
 
 
 def _size(text: str) -> int:
-    return estimate_tokens(text) + _EACH
+    return estimate_tokens(text) + _MESSAGE_OVERHEAD_TOKENS

@@ -1,4 +1,4 @@
-"""One turn of a chat: learn what is stated, answer with a model or without, and store what was said."""
+"""Runs one turn of a chat: learns what is stated, answers with or without a model, and stores the messages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from stilltrue.answer.chat.learn import MessageLearner
 from stilltrue.answer.chat.save_turn import record_turn
 from stilltrue.answer.chat.summary import ChatHistory
 from stilltrue.answer.chat.transcripts import Transcript
-from stilltrue.answer.draft import AnswerDraft, join_paragraphs
+from stilltrue.answer.draft import AnswerDraft
 from stilltrue.answer.events import event_answers
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import answer_text
@@ -24,14 +24,8 @@ from stilltrue.ids import Id
 from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
-from stilltrue.results.answers import (
-    Answer,
-    AnswerTextEvent,
-    DownloadProgressEvent,
-    EventCallback,
-    EvidenceRankedEvent,
-    RouteEvent,
-)
+from stilltrue.results import answers as events
+from stilltrue.results.answers import Answer, EventCallback
 from stilltrue.search.filters import SearchFilters, time_bounds
 from stilltrue.search.searcher import MAX_QUERY_CHARACTERS
 from stilltrue.store.chats import ChatMessageRow
@@ -40,6 +34,7 @@ from stilltrue.text.terms import content_terms
 
 _MAX_TRIES = 10
 T = TypeVar("T")
+QuestionHandler = Callable[[ContextualQuestion], AnswerDraft | None]
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class TurnRequest:
 
 @dataclass(frozen=True)
 class IncomingMessage:
-    """A message, as it is offered to a part of the product that acts on it."""
+    """A message as it is passed to a feature's command handler."""
 
     message: str
     asks: bool
@@ -69,9 +64,9 @@ class ChatHandlers:
     """How features take part in a turn. Each returns `None` for a message that is not meant for it."""
 
     commands: Sequence[Callable[[IncomingMessage], AnswerDraft | None]]
-    """These see every message first, and may act on it."""
-    questions: Sequence[Callable[[ContextualQuestion], AnswerDraft | None]]
-    """These answer exactly from their own data, so no search or model follows."""
+    """Handlers that see every message first, and may act on it."""
+    questions: Sequence[QuestionHandler]
+    """Handlers that answer exactly from their own data, so that no search or model follows."""
 
 
 def _first_draft(handlers: Sequence[Callable[[T], AnswerDraft | None]], message: T) -> AnswerDraft | None:
@@ -93,57 +88,50 @@ def answer(
         budget = model_registry.new_budget(trace)
     except ModelError as error:
         budget, notes = None, [f"This is an answer by quotation, since the model cannot be used. {error}"]
-    if budget and context.hides_secrets:  # An assistant could have a local model spell one out.
+    if budget and context.hides_secrets:  # An assistant could make a local model spell out a secret.
         budget.masker = SecretMasker()
     turn = _TurnAnswerer(context, handlers, trace, lines, request)
-    learning = MessageLearner(
-        context,
-        transcript,
-        message,
-        request.filters.scope,
-        lambda step: trace(DownloadProgressEvent(step.done, step.total)),
-    )
+    learner = MessageLearner(context, transcript, message, request.filters.scope, trace.report_download)
     try:
-        learning.store_facts()
-        remark = IncomingMessage(
-            message, bool(learning.remaining_question), lines, request.viewing, transcript.is_stored, budget
-        )
+        learner.store_facts()
+        has_question = bool(learner.remaining_question)
+        incoming = IncomingMessage(message, has_question, lines, request.viewing, transcript.is_stored, budget)
         is_open = not request.web and replace(request.filters, scope=None) == SearchFilters()
-        told = _first_draft(handlers.commands, remark) if is_open else None
-        if told and not told.text:  # It only has something to add.
-            notes, told = [*notes, *told.notes], None
-        if told:
-            trace(RouteEvent("search", message, None, False))
-        learning.store_notes(budget, is_a_command=bool(told))
-        question, noted = learning.remaining_question, answer_text.format_learnt_facts(learning.verdicts)
-        draft = told or (turn.answer(question, budget, noted) if question else AnswerDraft())
+        command_reply = _first_draft(handlers.commands, incoming) if is_open else None
+        if command_reply and not command_reply.text:  # The handler has only notes to add.
+            notes, command_reply = [*notes, *command_reply.notes], None
+        if command_reply:
+            trace(events.RouteEvent("search", message, None, False))
+        learner.store_notes(budget, is_a_command=bool(command_reply))
+        question, noted = learner.remaining_question, answer_text.format_learnt_facts(learner.verdicts)
+        draft = command_reply or (turn.answer(question, budget, noted) if question else AnswerDraft())
         # If something that was read has been replaced or erased meanwhile, the answer is already out of date.
         tries = count(1)
-        while not record_turn(context, transcript, learning, noted, draft, turn.chat_history):
+        while not record_turn(context, transcript, learner, noted, draft, turn.chat_history):
             if next(tries) == _MAX_TRIES:
                 raise StilltrueError("Your memory keeps changing under this answer. Ask again when the import is done.")
             if draft.model:
                 notes.append("Your memory changed while the model wrote, so this is an answer by quotation.")
             with context.database.read() as tx:
-                turn = _TurnAnswerer(
-                    context, handlers, trace, transcript.recent_messages(tx), replace(request, web=False)
-                )
+                lines = transcript.recent_messages(tx)
+            turn = _TurnAnswerer(context, handlers, trace, lines, replace(request, web=False))
             draft = turn.answer(question or message, None, noted)
     finally:
         context.record_token_usage(trace.model_calls)
-    text = join_paragraphs(noted, draft.text)
+    text = draft.final_text(noted)
     if not draft.model:
-        trace(AnswerTextEvent(text, True))
+        trace(events.AnswerTextEvent(str(text), True))
     return Answer(
-        text=text,
+        text=str(text),
+        blocks=list(text.blocks),
         found=draft.has_answer,
         sources=draft.sources,
         range=draft.range,
         follow_ups=draft.follow_ups or follow_ups.suggest_questions(draft),
         chat=transcript.id,
-        notes=[*notes, *draft.notes, *learning.notes],
-        learnt=learning.verdicts,
-        extraction=learning.extraction_status,
+        notes=[*notes, *draft.notes, *learner.notes],
+        learnt=learner.verdicts,
+        extraction=learner.extraction_status,
         model=draft.model,
         usage=trace.usage,
         trace=trace.events,
@@ -159,12 +147,8 @@ class _TurnAnswerer:
         self, context: Context, handlers: ChatHandlers, trace: Trace, lines: list[ChatMessageRow], request: TurnRequest
     ) -> None:
         self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
-        is_asked = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
-        self._network = context.network if is_asked else None
-        self._question_handlers: list[Callable[[ContextualQuestion], AnswerDraft | None]] = [
-            *handlers.questions,
-            partial(change_answers.answer, context),
-        ]
+        self._uses_web = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
+        self._question_handlers: list[QuestionHandler] = [*handlers.questions, partial(change_answers.answer, context)]
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
 
@@ -173,77 +157,66 @@ class _TurnAnswerer:
         return masking.mask_draft(self._context, question, draft) if self._context.hides_secrets else draft
 
     def _draft(self, question: str, budget: CallBudget | None, noted: str) -> AnswerDraft:
-        if self._network:
+        if self._uses_web:
             earlier = [line.text for line in self._lines if line.role == "user"][-1:]
-            question = next(
-                filter(content_terms, map(web_evidence.strip_search_request, (question, *earlier))), question
-            )
-        pointer = follow_ups.parse_reference(question) if self._last else None
-        # "What time?" asks for the time that the passage gives. Only if it has none is the passage's own time of use.
-        asks_what_it_says = pointer == ("when", "same") and not follow_ups.asks_for_source_date(question)
+            queries = map(web_evidence.strip_search_request, (question, *earlier))
+            question = next(filter(content_terms, queries), question)
+        reference = follow_ups.parse_reference(question) if self._last else None
+        # "What time?" asks for a time in the passage. Its own timestamp is only the fallback.
+        asks_what_it_says = reference == ("when", "same") and not follow_ups.asks_for_source_date(question)
         if asks_what_it_says:
-            asked = self._completed(question)
+            asked = self._complete_question(question)
             if _is_answered_by_cited_source(draft := event_answers.answer(self._context, asked), asked):
                 return draft
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
-        if exact := not self._network and _first_draft(self._question_handlers, asked):
-            self._trace(RouteEvent("search", question, None, False))
+        if exact := not self._uses_web and _first_draft(self._question_handlers, asked):
+            self._trace(events.RouteEvent("search", question, None, False))
             return exact
         if budget is None:
-            return self._by_quotation(question, pointer)
+            return self._by_quotation(question, reference)
         from stilltrue.answer.llm.pipeline import AnswerPipeline
 
-        self.chat_history = summary.build_chat_history(
-            masking.mask_messages(self._context, self._lines, budget), budget
-        )
-        reasoning = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._network, noted)
+        masked = masking.mask_messages(self._context, self._lines, budget)
+        self.chat_history = summary.build_chat_history(masked, budget)
+        pipeline = AnswerPipeline(self._context, budget, self._trace, self.chat_history, self._uses_web, noted)
         listing = follow_ups.last_answer_with_results(self._lines)
-        # After an answer from general knowledge, "the second one" is of that answer's own list.
-        if pointer and listing and listing is self._last and (listing.found or listing.outside):
-            draft = reasoning.answer_follow_up(question, pointer, listing)
+        # After an answer from general knowledge, "the second one" refers to a list in that answer's text.
+        if reference and listing and listing is self._last and (listing.found or listing.outside):
+            draft = pipeline.answer_follow_up(question, reference, listing)
         else:
-            asked = self._completed(question)
-            draft = reasoning.answer(question, asked, self._last)
+            draft = pipeline.answer(question, self._complete_question(question), self._last)
         return replace(draft, notes=[*self.chat_history.notes, *draft.notes])
 
-    def _completed(self, question: str) -> ContextualQuestion:
-        return query_rewrite.complete_question(
-            self._context, ContextualQuestion(question, self._filters, on_event=self._trace), self._lines
-        )
+    def _complete_question(self, question: str) -> ContextualQuestion:
+        asked = ContextualQuestion(question, self._filters, on_event=self._trace)
+        return query_rewrite.complete_question(self._context, asked, self._lines)
 
-    def _by_quotation(self, question: str, pointer: follow_ups.ResultReference | None) -> AnswerDraft:
+    def _by_quotation(self, question: str, reference: follow_ups.ResultReference | None) -> AnswerDraft:
         context, last = self._context, follow_ups.last_answer_with_results(self._lines)
-        if pointer and last:
-            return follow_ups.answer(context, pointer, last)
+        if reference and last:
+            return follow_ups.answer(context, reference, last)
         if greeting := follow_ups.small_talk_reply(question):
             return greeting
-        asked = self._completed(question)
-        self._trace(RouteEvent("search", asked.text, None, False))
+        asked = self._complete_question(question)
+        self._trace(events.RouteEvent("search", asked.text, None, False))
         draft = event_answers.answer(context, asked)
-        self._trace(
-            EvidenceRankedEvent([name for name, _ in draft.found], max(len(draft.hits) - len(draft.found), 0), 0)
-        )
-        if self._network:
-            numbers = count(1)
-            return web_evidence.add_web_results(
-                draft,
-                context,
-                self._network,
-                question,
-                web_evidence.TIMEOUT_SECONDS,
-                lambda _: Id("web", next(numbers)),
-            )[0]
+        left_out = max(len(draft.hits) - len(draft.found), 0)
+        self._trace(events.EvidenceRankedEvent([name for name, _ in draft.found], left_out, 0))
+        if self._uses_web:
+            ids, seconds = (Id("web", number) for number in count(1)), web_evidence.TIMEOUT_SECONDS
+            draft, _ = web_evidence.add_web_results(draft, context, question, seconds, lambda _: next(ids))
         return draft
 
 
-def _is_answered_by_cited_source(draft: AnswerDraft, asked: ContextualQuestion) -> bool:
-    """Whether the reader found a value, or is unsure among several of which one is in what the last answer cited."""
+def _is_answered_by_cited_source(draft: AnswerDraft, question: ContextualQuestion) -> bool:
+    """Return whether the reader found a value, or several candidates of which the last answer cited one."""
     is_rivalled = draft.decision and draft.decision.doubt in ("changed", "several", "due")
-    return bool(draft.value or (is_rivalled and {one.id for one in asked.cited} & {one.id for one in draft.sources}))
+    is_cited = {source.id for source in question.cited} & {source.id for source in draft.sources}
+    return bool(draft.value or (is_rivalled and is_cited))
 
 
 def _validate_request(context: Context, request: TurnRequest) -> str:
-    """Before anything is stored or sent."""
+    """Check the request before anything is stored or sent, and return the sanitised message."""
     message = request.message
     if not isinstance(message, str) or not message.strip():
         raise UsageError('The question is empty. Ask one, such as "when is the boiler due for a service?"')

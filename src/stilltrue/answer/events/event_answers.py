@@ -1,11 +1,11 @@
-"""Answers by quotation, inside the period that a question counts from an event, where it does."""
+"""Answers by quotation, first resolving any period that the question counts from an event."""
 
 import re
 from dataclasses import replace
 from functools import partial
 
 from stilltrue.answer import compound_questions, retrieval
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, split_headline, unique_sources
 from stilltrue.answer.events import find_event, relative_periods
 from stilltrue.answer.events.find_event import EventMatch
 from stilltrue.answer.events.relative_periods import RelativePeriod
@@ -24,10 +24,10 @@ from stilltrue.text.periods.spans import DAY, LocalTimeSpan, day_span
 from stilltrue.text.sentence_types import capitalised_terms, is_first_person
 from stilltrue.text.terms import content_terms, stemmed_terms
 
-# What was done "after the meeting" is what came soon after it, so a digest widens only until it finds something.
+# "After the meeting" means soon after it, so a digest widens through these spans only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)
 _MAX_NAMED = 3
-_ENTRY = 80
+_MAX_NOTE_CHARACTERS = 80
 _THAT = ("that", "this", "it", "then", "that one")
 _ASKS_WHEN = re.compile(r"(?:when|what (?:day|date)|how long ago)(?: was| is)?\W*", re.IGNORECASE)
 _ASKS_HOW_LONG = re.compile(
@@ -37,53 +37,63 @@ _ASKS_HOW_LONG = re.compile(
 )
 
 
-def answer(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    return compound_questions.answer(asked, partial(_answer_one, context))
+def answer(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    return compound_questions.answer(question, partial(_answer_one, context))
 
 
-def _answer_one(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    phrase = relative_periods.parse(asked.text, context.calendar())
+def _answer_one(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    phrase = relative_periods.parse(question.text, context.calendar())
     if phrase is None:
-        return _answer_without_event(context, asked)
-    focus = asked.cited[0] if asked.cited else None
+        return _answer_without_event(context, question)
+    focus = question.cited[0] if question.cited else None
     points_back = focus and phrase.events[0].lower() in _THAT
-    plain = None if phrase.is_sure or points_back else _answer_without_event(context, asked)
-    if plain and plain.decision and plain.decision.is_next_to_a_value:
-        return plain
-    if plain and plain.names_an_author and phrase.side == "of" and not phrase.is_inside:
-        return plain  # How someone felt "during the party" is told after it.
-    if plain and (plain.findings.has_exact_answer if phrase.is_inside else _covers_event_and_question(plain, phrase)):
+    plain = None if phrase.is_sure or points_back else _answer_without_event(context, question)
+    if plain and _needs_no_period(plain, phrase):
         return plain
     try:
-        spans, taken = _locate_events(context, phrase, asked.filters, focus)
-    except UsageError as unknown:
-        draft = plain or _answer_without_event(context, asked)
-        if phrase.is_sure and not (draft.findings.given or _covers_event_and_question(draft, phrase)):
-            text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(unknown))
-            return AnswerDraft(text, notes=draft.notes, hits=draft.hits, warm=draft.warm)
+        spans, matches = _locate_events(context, phrase, question.filters, focus)
+    except UsageError as error:
+        return _answer_unknown_event(plain or _answer_without_event(context, question), phrase, error)
+    if not _is_personal_event(question, phrase, list(matches.values())):
+        return plain or _answer_without_event(context, question)
+    draft = _answer_relative_to_event(context, question, phrase, spans, matches)
+    if plain is None:
         return draft
-    if not _is_personal_event(asked, phrase, list(taken.values())):
-        return plain or _answer_without_event(context, asked)
-    draft = _answer_relative_to_event(context, asked, phrase, spans, taken)
-    if plain and plain.has_answer and not draft.is_answer:
-        if _is_answered_in_period(plain, phrase, draft.range) or not (
-            phrase.is_past and all(one.is_sure for one in taken.values())
-        ):
-            return plain
-        draft.hits += plain.hits
-    elif plain:
+    if draft.is_answer or not plain.has_answer:
         draft.hits += plain.hits[: len(plain.hits) // 2]
+        return draft
+    is_dated = phrase.is_past and all(event.is_sure for event in matches.values())
+    if not is_dated or _is_answered_in_period(plain, phrase, draft.range):
+        return plain
+    draft.hits += plain.hits
     return draft
 
 
+def _needs_no_period(plain: AnswerDraft, phrase: RelativePeriod) -> bool:
+    """Return whether the answer found without locating the event is good enough."""
+    if plain.decision and plain.decision.is_next_to_a_value:
+        return True
+    if phrase.is_inside:
+        return plain.findings.has_exact_answer
+    # How someone felt "during the party" is reported after it.
+    return (plain.names_an_author and phrase.side == "of") or _covers_event_and_question(plain, phrase)
+
+
+def _answer_unknown_event(plain: AnswerDraft, phrase: RelativePeriod, error: UsageError) -> AnswerDraft:
+    if not phrase.is_sure or plain.findings.quoted or _covers_event_and_question(plain, phrase):
+        return plain
+    text = "I found no such time in your memory." if _asks_when(phrase) else escape_citations(str(error))
+    return AnswerDraft(text, notes=plain.notes, hits=plain.hits, prefetched=plain.prefetched)
+
+
 def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tuple[TimeRange, list[EventMatch]]:
-    """For a model, which gives a period in words and never works out a date."""
+    """Resolve a period that a model gave in words, since models are never asked to work out dates."""
     calendar = context.calendar()
     if mention := find_period(phrase[:200], calendar, certain=True):
         return mention.period, []
     if read := relative_periods.parse(f"What happened {phrase}", calendar):
-        spans, taken = _locate_events(context, read, filters, None)
-        return _period(read, relative_periods.resolve_span(read, spans, calendar), calendar), list(taken.values())
+        spans, matches = _locate_events(context, read, filters, None)
+        return _period(read, relative_periods.resolve_span(read, spans, calendar), calendar), list(matches.values())
     if mention := find_period(phrase[:200], calendar):
         return mention.period, []
     raise UsageError('That is no period. Give one such as "last week", "May 2025" or "the day after the move".')
@@ -92,8 +102,8 @@ def resolve_period(context: Context, phrase: str, filters: SearchFilters) -> tup
 def _locate_events(
     context: Context, phrase: RelativePeriod, filters: SearchFilters, focus: CitedSource | None
 ) -> tuple[list[LocalTimeSpan], dict[str, EventMatch]]:
-    """When each event was, and by its words, the passage that says so."""
-    calendar, spans, taken = context.calendar(), [], {}
+    """Return each event's time span, and the matching passage for each event's words."""
+    calendar, spans, matches = context.calendar(), [], {}
     for words in phrase.events:
         if date := find_period(words, calendar, certain=True):
             spans.append(LocalTimeSpan(date.period.start.replace(tzinfo=None), date.period.end.replace(tzinfo=None)))
@@ -104,19 +114,21 @@ def _locate_events(
             found = find_event.find(context, words, filters, looks_ahead=not phrase.is_past)
         if found is None:
             raise UsageError(f"I found nothing that tells when “{words}” was. Name the date, or other words for it.")
-        spans.append(found.occasion.span)
-        taken[words] = found
-    return spans, taken
+        spans.append(found.occurrence.span)
+        matches[words] = found
+    return spans, matches
 
 
-def _is_personal_event(asked: ContextualQuestion, phrase: RelativePeriod, taken: list[EventMatch]) -> bool:
-    """ "Who ruled after the war?" is about what an article says, and not about when it was saved."""
-    sources = [one.occasion.source for one in taken]
-    if is_first_person(asked.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
+def _is_personal_event(question: ContextualQuestion, phrase: RelativePeriod, matches: list[EventMatch]) -> bool:
+    """Return whether the event is from the user's life. "Who ruled after the war?" is about an article's content."""
+    sources = [event.occurrence.source for event in matches]
+    if is_first_person(question.text) or all(s.author or find_event.is_calendar_entry(s) for s in sources):
         return True
     # With no author, only its brevity tells a note of the user's from a sentence of an article.
     is_counted = phrase.unit not in (None, "near") and not phrase.is_inside
-    is_short = all(len(source.text) <= _ENTRY and not (source.url or "").startswith("http") for source in sources)
+    is_short = all(
+        len(source.text) <= _MAX_NOTE_CHARACTERS and not (source.url or "").startswith("http") for source in sources
+    )
     return is_counted or is_short
 
 
@@ -124,87 +136,92 @@ def _asks_when(phrase: RelativePeriod) -> bool:
     return phrase.side == "of" and bool(_ASKS_WHEN.fullmatch(phrase.rest))
 
 
-def _answer_without_event(context: Context, asked: ContextualQuestion) -> AnswerDraft:
-    return retrieval.answer(context, asked, retrieval.search(context, asked))
+def _answer_without_event(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    return retrieval.answer(context, question, retrieval.search(context, question))
 
 
 def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bool:
-    """ "After the road trip we went hiking" answers by itself, and so does a fact's history."""
+    """Return whether the draft needs no period, as with "After the road trip we went hiking" or a fact's history."""
     if draft.findings.has_exact_answer:
         return True
     event = {term for words in phrase.events for term in find_event.event_terms(words)}
     rest = find_event.event_terms(phrase.rest) - event if content_terms(phrase.rest) else set()
     names = capitalised_terms(phrase.rest)
     for source in draft.sources:
-        present, author = (
-            set(stemmed_terms(f"{source.title or ''} {source.text}")),
-            set(stemmed_terms(source.author or "")),
-        )
-        subject = rest - author
-        is_told = (
-            2 * len(subject & present) >= len(subject) if subject else phrase.phrase.lower() in source.text.lower()
-        )
-        if 2 * len(event & present) >= len(event) and is_told and names <= present | author:
+        present = set(stemmed_terms(f"{source.title or ''} {source.text}"))
+        author = set(stemmed_terms(source.author or ""))
+        if subject := rest - author:
+            is_covered = 2 * len(subject & present) >= len(subject)
+        else:
+            is_covered = phrase.phrase.lower() in source.text.lower()
+        if 2 * len(event & present) >= len(event) and is_covered and names <= present | author:
             return True
     return False
 
 
 def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: TimeRange | None) -> bool:
-    """It answers the rest of the question, from inside the period or from the event's own day."""
+    """Return whether the draft answers the rest of the question from inside the period or the event's own day."""
     rest = find_event.event_terms(phrase.rest)
-    answering = [
-        source for source in draft.sources if not rest.isdisjoint(stemmed_terms(f"{source.author} {source.text}"))
-    ]
-    return period is not None and any(period.start - DAY <= one.time < period.end + DAY for one in answering)
+    times = [s.time for s in draft.sources if not rest.isdisjoint(stemmed_terms(f"{s.author} {s.text}"))]
+    return period is not None and any(period.start - DAY <= time < period.end + DAY for time in times)
 
 
 def _answer_relative_to_event(
     context: Context,
-    asked: ContextualQuestion,
+    question: ContextualQuestion,
     phrase: RelativePeriod,
     spans: list[LocalTimeSpan],
-    taken: dict[str, EventMatch],
+    matches: dict[str, EventMatch],
 ) -> AnswerDraft:
-    calendar, sources = context.calendar(), unique_sources(*(one.occasion.source for one in taken.values()))
-    opening = AnswerDraft(
-        join_paragraphs(*(_describe_event(None if _asks_when(phrase) else w, one) for w, one in taken.items())), sources
-    )
-    told = frozenset[Id]().union(*(one.chunks for one in taken.values()))
-    events = replace(opening, hits=[source for source in sources if source.id in told])
+    calendar, sources = context.calendar(), unique_sources(*(match.occurrence.source for match in matches.values()))
+    paragraphs = (_describe_event(None if _asks_when(phrase) else words, event) for words, event in matches.items())
+    opening = AnswerDraft(join_paragraphs(*paragraphs), sources)
+    event_chunks = frozenset[Id]().union(*(match.chunks for match in matches.values()))
+    events = replace(opening, hits=[source for source in sources if source.id in event_chunks])
     events.found = follow_up_results([source.id for source in sources], [])
-    if _asks_when(phrase) and taken:
-        [one] = taken.values()
-        events.found = follow_up_results([sources[0].id], [other.source.id for other in one.others])
-        events.hits += [other.source for other in one.others]
-        return replace(events, is_answer=one.is_sure)
+    if _asks_when(phrase) and matches:
+        [match] = matches.values()
+        events.found = follow_up_results([sources[0].id], [other.source.id for other in match.others])
+        events.hits += [other.source for other in match.others]
+        return replace(events, is_answer=match.is_sure)
     if _ASKS_HOW_LONG.fullmatch(phrase.rest) and phrase.side in ("since", "between"):
         end = spans[1].start if phrase.side == "between" else calendar.local_now
         passed = format_count(abs((end.date() - spans[0].start.date()).days), "day")
         return replace(events, text=join_paragraphs(f"{passed}.", opening.text), value=passed)
     whole = relative_periods.resolve_span(phrase, spans, calendar)
-    # What was ordered "the last time I went" is often told with the going.
-    without = frozenset[Id]() if phrase.is_inside else told
-    inner = replace(asked, text=phrase.rest, after=None, within=_period(phrase, whole, calendar), without=without)
-    found = retrieval.search(context, inner)
-    is_open = phrase.unit is None and phrase.side in ("before", "after")
-    for span in (
-        _widening_spans(whole, phrase) if is_open and generic_questions.is_generic_question(inner.text, found) else ()
-    ):
-        draft = _answer_without_event(context, replace(inner, within=_period(phrase, span, calendar)))
-        if draft.sources:
-            break
-    else:
-        draft = retrieval.answer(context, inner, found)
-    assert draft.range
+    # What was ordered "the last time I went" is often in the passage that describes the visit.
+    without = frozenset[Id]() if phrase.is_inside else event_chunks
+    period = _period(phrase, whole, calendar)
+    inner = replace(question, text=phrase.rest, previous=None, event_period=period, without=without)
+    draft = _answer_in_span(context, inner, phrase, whole)
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])
-    draft.is_answer, draft.is_strict = draft.has_answer, phrase.is_sure
-    dates = format_period(draft.range)
+    return _with_opening(replace(draft, is_answer=draft.has_answer, is_strict=phrase.is_sure), opening)
+
+
+def _answer_in_span(
+    context: Context, question: ContextualQuestion, phrase: RelativePeriod, whole: LocalTimeSpan
+) -> AnswerDraft:
+    found = retrieval.search(context, question)
+    is_open = phrase.unit is None and phrase.side in ("before", "after")
+    if is_open and generic_questions.is_generic_question(question.text, found):
+        for span in _widening_spans(whole, phrase):
+            period = _period(phrase, span, context.calendar())
+            draft = _answer_without_event(context, replace(question, event_period=period))
+            if draft.sources:
+                return draft
+    return retrieval.answer(context, question, found)
+
+
+def _with_opening(draft: AnswerDraft, opening: AnswerDraft) -> AnswerDraft:
+    """Add the paragraphs that name the event, and the dates of the period that was counted from it."""
+    assert draft.range
+    dates, sources = format_period(draft.range), opening.sources
     if not draft.is_answer:
         text = join_paragraphs(f"I don't know: I found nothing on that, {dates}.", opening.text)
         return replace(draft, text=text, sources=sources, opening=opening)
     # The value, or the reason for doubt, stays first.
-    head, _, rest = draft.text.partition("\n\n") if draft.value or not draft.is_sure else ("", "", draft.text)
+    head, rest = split_headline(draft.text) if draft.value or not draft.is_sure else ("", draft.text)
     text = join_paragraphs(head, opening.text, f"In that period, {dates}:", rest)
     return replace(draft, text=text, sources=unique_sources(*sources, *draft.sources), opening=opening)
 
@@ -219,17 +236,17 @@ def _period(phrase: RelativePeriod, span: LocalTimeSpan, calendar: UserCalendar)
     return TimeRange(localize(span.start, calendar.zone), localize(span.end, calendar.zone), phrase.phrase)
 
 
-def _describe_event(words: str | None, taken: EventMatch) -> str:
-    span = taken.occasion.span
+def _describe_event(words: str | None, event: EventMatch) -> str:
+    span = event.occurrence.span
     whole = day_span(span.start) if span.days <= 1 else span
     when = format_period(TimeRange(whole.start, whole.end, ""))
-    line = (
-        f"“{words[0].upper()}{words[1:]}” is taken as {when}" if words else f"The {taken.which} that I know of: {when}"
-    )
-    if not (words or taken.is_sure):
-        line = f"Nothing says that it happened. The {taken.which} that speaks of it: {when}"
-    elif taken.others:
-        dates = ", ".join(format_day(other.span.start) for other in taken.others[:_MAX_NAMED])
-        more = " and more" if len(taken.others) > _MAX_NAMED else ""
+    line = f"The {event.which} that I know of: {when}"
+    if words:
+        line = f"“{words[0].upper()}{words[1:]}” is taken as {when}"
+    if not (words or event.is_sure):
+        line = f"Nothing says that it happened. The {event.which} that speaks of it: {when}"
+    elif event.others:
+        dates = ", ".join(format_day(other.span.start) for other in event.others[:_MAX_NAMED])
+        more = " and more" if len(event.others) > _MAX_NAMED else ""
         line += f". {'Others fit too' if words else 'Other times'}: {dates}{more}"
-    return join_paragraphs(escape_citations(line) + ".", answer_text.format_quote(taken.occasion.source))
+    return join_paragraphs(escape_citations(line) + ".", answer_text.format_quote(event.occurrence.source))

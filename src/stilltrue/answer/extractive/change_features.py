@@ -1,7 +1,7 @@
-"""How closely a later passage is tied to the one that it may change.
+"""Features that measure how closely a later passage is related to the passage that it may change.
 
-The reader is good at telling that a passage changes something, and poor at telling what. These measures say whether
-it is the same matter: by meaning, by rare words, by the kind and size of the value, and by whether something else fits
+The reader is good at telling that a passage changes something, and poor at telling what. These features say whether the
+topic is the same: by meaning, by rare words, by the kind and size of the value, and by whether another passage fits
 better.
 """
 
@@ -19,15 +19,9 @@ from stilltrue.search.successor_chunks import SearchState, unit_vectors
 from stilltrue.search.vector_search import VectorScan
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.vectors import FloatArray
+from stilltrue.text import value_kinds
 from stilltrue.text.terms import content_terms
-from stilltrue.text.value_kinds import (
-    NUMERIC_KINDS,
-    ValueKind,
-    find_values,
-    magnitude_similarity,
-    value_kind_flags,
-    value_words,
-)
+from stilltrue.text.value_kinds import NUMERIC_KINDS, ValueKind, value_kind_flags, value_words
 
 DEFAULT_FEATURES = dict.fromkeys(
     (
@@ -37,45 +31,44 @@ DEFAULT_FEATURES = dict.fromkeys(
     ),
     0.0,
 )
-# Under both of these a passage is no change, however it is tied, and measuring costs a scan of all vectors.
+# Below both of these a passage is not a change however related it is, and measuring costs a scan of all vectors.
 _MIN_EVIDENCE, _MIN_SUCCESSION = -5.0, 0.03
 _MAX_SHARED, _RIVALS = 4, 6
 _DAY = 86_400 * 10**6
 
 
 def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> None:
-    """Give each sequel that could be a change its `link`."""
+    """Set `link_features` on each candidate that could be a change of its anchor."""
     scene, embedder = found.scene, found.embedder
     pairs = [
-        (one, one.anchor)
-        for one in candidates
-        if one.anchor and (one.best_reading.evidence >= _MIN_EVIDENCE or one.succession >= _MIN_SUCCESSION)
+        (c, c.anchor)
+        for c in candidates
+        if c.anchor and (c.best_reading.evidence >= _MIN_EVIDENCE or c.p_successor >= _MIN_SUCCESSION)
     ]
     if not (pairs and scene and embedder):
         return
-    numbers = {one: one.chunk.id.number for pair in pairs for one in pair}
+    numbers = {candidate: candidate.chunk.id.number for pair in pairs for candidate in pair}
     embedded, rows = unit_vectors(tx, np.unique(list(numbers.values())), len(scene.question), scene.masked_vectors)
     vectors = dict(zip(embedded.tolist(), rows, strict=True))
     # A provider's embedder would be sent the values, and would take a request to answer.
-    values = list(dict.fromkeys(one.value for one in numbers)) if embedder.folder else []
+    values = list(dict.fromkeys(candidate.value for candidate in numbers)) if embedder.folder else []
     meanings = dict(zip(values, embedder.embed(values), strict=True)) if values else {}
     threads, asked = scene.catalog.columns["thread"], {term for key in found.query.keys for term in key.terms}
 
     @cache
     def rarity(term: str) -> float:
-        """From 0 for a term that is everywhere, to 1 for one that only these two have."""
-        return bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word")).rarity / math.log1p(
-            scene.catalog.count / 2
-        )
+        """Return from 0 for a term that is everywhere, to 1 for a term that only two chunks have."""
+        matches = bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word"))
+        return matches.rarity / math.log1p(scene.catalog.count / 2)
 
     for later, anchor in pairs:
         if numbers[later] not in vectors or numbers[anchor] not in vectors:
             continue
-        own, to_anchor = vectors[numbers[later]], float(vectors[numbers[later]] @ vectors[numbers[anchor]])
+        vector, to_anchor = vectors[numbers[later]], float(vectors[numbers[later]] @ vectors[numbers[anchor]])
         shared = content_terms(later.passage.text) & (content_terms(anchor.passage.text) | asked)
         rarities = [rarity(term) for term in sorted(shared, key=lambda term: (-len(term), term))[:_MAX_SHARED]]
-        rivals = _rival_anchors(tx, scene, own, numbers[later], numbers[anchor])
-        later.link = {
+        rivals = _rival_anchors(tx, scene, vector, numbers[later], numbers[anchor])
+        later.link_features = {
             "is_measured": 1,
             "to_anchor": to_anchor,
             "same_thread": threads[numbers[later]] == threads[numbers[anchor]],
@@ -89,7 +82,7 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
 
 
 def _rival_anchors(tx: Transaction, scene: SearchState, vector: FloatArray, later: int, anchor: int) -> FloatArray:
-    """The cosines of the other earlier chunks that are nearest to the later one, which it might change instead."""
+    """Return the cosines of the nearest other earlier chunks, which the later chunk might change instead."""
     times = scene.catalog.columns["time"]
     earlier = scene.allowed & (times < times[later] - _DAY)
     earlier[anchor] = False
@@ -98,9 +91,11 @@ def _rival_anchors(tx: Transaction, scene: SearchState, vector: FloatArray, late
 
 
 def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str, float]:
-    old, new = (value_kind_flags(f"is {one.value}") for one in (anchor, later))
-    beside = [value for value, kind in find_values(_without_value(anchor)).items() if kind & new & ~ValueKind.NAME]
-    likeness = magnitude_similarity(anchor.value, later.value)
+    old, new = (value_kind_flags(f"is {candidate.value}") for candidate in (anchor, later))
+    others = value_kinds.find_values(_without_value(anchor))
+    same_kind = [value for value, kind in others.items() if kind & new & ~ValueKind.NAME]
+    likeness = value_kinds.magnitude_similarity(anchor.value, later.value)
+    fits = (value_kinds.magnitude_similarity(value, later.value) - likeness for value in same_kind)
     old_words = value_words(anchor.value)
     telling_words = {word for word in old_words if word[0].isdigit()} or old_words
     return {
@@ -108,8 +103,8 @@ def _value_features(later: AnswerCandidate, anchor: AnswerCandidate) -> dict[str
         "other_form": bool(old & ~ValueKind.NAME and not (old & new or (old & NUMERIC_KINDS and new & NUMERIC_KINDS))),
         "size_likeness": likeness,
         # The anchor may state a deposit beside the rent, and the change may be of that.
-        "has_value_beside": bool(beside),
-        "fits_value_beside": max((magnitude_similarity(value, later.value) - likeness for value in beside), default=0),
+        "has_value_beside": bool(same_kind),
+        "fits_value_beside": max(fits, default=0),
         "names_old_value": len(telling_words & value_words(_without_value(later))) / (len(telling_words) or 1),
     }
 

@@ -17,11 +17,11 @@ from stilltrue.results.answers import Certainty
 from stilltrue.text.value_kinds import is_same_value
 
 MAX_SHOWN_CANDIDATES, MAX_EARLIER_VALUES = 3, 2
-# Chosen on the calibration and development lives, to keep wrong sure answers under one question in ten.
+# Chosen on the calibration and development data, to keep wrong sure answers under one question in ten.
 SURE_THRESHOLD, UNKNOWN_THRESHOLD = 0.65, 0.42
 # From this probability on, it is enough that nothing answering is likelier than the best candidate being right.
 _PERHAPS_UNKNOWN = 0.25
-# The reader misses some changes that following finds. With this succession and this much from the reader, one is shown.
+# The reader misses some changes that following finds. A passage with both these probabilities is shown anyway.
 _SUCCESSION, _NOT_RULED_OUT = 0.25, 0.03
 # A candidate asserts its value if it is more likely to than not. One under the second figure is not worth showing.
 ASSERTED_THRESHOLD, MIN_PROBABILITY_TO_SHOW = 0.5, 0.04
@@ -44,17 +44,18 @@ UnsureReason = Literal[
     "waiting",
 ]
 RankedCandidates = list[tuple[float, AnswerCandidate]]
+_ListItem = tuple[AnswerCandidate, AnswerSpan]
 
 
 @dataclass(frozen=True)
 class AnswerDecision:
     certainty: Certainty
     shown: list[AnswerCandidate] = field(default_factory=list)
-    """The one that answers, the several that make a list, or the few that may answer."""
+    """The candidate that answers, the candidates that make up a list, or the few that may answer."""
     values: list[str] = field(default_factory=list)
-    """Those of a sure answer, or the items that were found of an unsure list."""
+    """The values of a sure answer, or the items found for an unsure list."""
     earlier: list[AnswerCandidate] = field(default_factory=list)
-    """Those that it replaced, the newest first."""
+    """The candidates whose values were replaced, newest first."""
     doubt: UnsureReason | None = None
     spans: dict[AnswerCandidate, list[AnswerSpan]] = field(default_factory=dict)
     """For a list, the items of each passage."""
@@ -63,11 +64,11 @@ class AnswerDecision:
     """The probability that the first of `ranked` is the answer."""
     unanswerable: float = 0.0
     candidates: Sequence[AnswerCandidate] = ()
-    """All that were read, in time order."""
+    """Every candidate that was read, in time order."""
     is_next_to_a_value: bool = False
-    """It is what came before or after a value that the question names."""
+    """Whether the answer is the value before or after a value that the question names."""
     is_count: bool = False
-    """The question asks how many values there are."""
+    """Whether the question asks how many values there are."""
 
     def as_unsure(self, doubt: UnsureReason) -> "AnswerDecision":
         shown = _newest_first([*self.shown, *self.earlier])[:MAX_SHOWN_CANDIDATES]
@@ -75,11 +76,11 @@ class AnswerDecision:
 
 
 def rank_candidates(candidates: Sequence[AnswerCandidate]) -> RankedCandidates:
-    """For each value, the probability that it was asserted and that nothing later was, with the passage to cite."""
+    """Return, for each value, the probability that it was asserted and no later value was, and the passage to cite."""
     groups: list[list[tuple[float, AnswerCandidate]]] = []
     remaining = 1.0
-    for candidate in sorted(candidates, key=lambda one: one.time_order, reverse=True):
-        share = remaining * candidate.states
+    for candidate in sorted(candidates, key=lambda other: other.time_order, reverse=True):
+        share = remaining * candidate.p_asserted
         remaining -= share
         group = next((group for group in groups if _have_same_value(group[0][1], candidate)), None)
         if group is None:
@@ -92,7 +93,7 @@ def rank_candidates(candidates: Sequence[AnswerCandidate]) -> RankedCandidates:
 def current_value(
     candidates: Sequence[AnswerCandidate], features_of: Callable[[RankedCandidates], FeatureColumns]
 ) -> AnswerDecision:
-    """The value that holds after all the candidates."""
+    """Decide which value holds after all the candidates."""
     ranked = rank_candidates(candidates)
     features = features_of(ranked)
     right, unanswerable = (float(load_scorer(name)(features)[0]) for name in ("right", "unanswerable"))
@@ -102,43 +103,40 @@ def current_value(
 def apply_thresholds(
     candidates: Sequence[AnswerCandidate], ranked: RankedCandidates, right: float, unanswerable: float
 ) -> AnswerDecision:
-    chosen = ranked[0][1]
+    weight, chosen = ranked[0]
+    unknown = AnswerDecision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
     if (unanswerable >= UNKNOWN_THRESHOLD and right < SURE_THRESHOLD) or unanswerable >= max(_PERHAPS_UNKNOWN, right):
-        return AnswerDecision("unknown", ranked=ranked, right=right, unanswerable=unanswerable)
-    missed = [
-        one
-        for one in candidates
-        if one.time_order > chosen.time_order
-        and not _have_same_value(one, chosen)
-        and one.best_span.roles["unasserted"] < 0.5
-        if one.succession >= _SUCCESSION and one.states >= _NOT_RULED_OUT
-    ]
-    if (
-        right >= SURE_THRESHOLD
-        and ranked[0][0] >= ASSERTED_THRESHOLD
-        and not (missed or chosen.has_ended or chosen.status)
-    ):
-        earlier = [
-            one
-            for one in value_history(candidates)
-            if one.time_order < chosen.time_order and not _have_same_value(one, chosen)
-        ]
-        return AnswerDecision(
-            "sure", [chosen], [chosen.value], earlier[::-1][:MAX_EARLIER_VALUES], None, {}, ranked, right, unanswerable
-        )
-    others = [one for weight, one in ranked[1:] if max(weight, one.states / 4) >= MIN_PROBABILITY_TO_SHOW]
+        return unknown
+    missed = [candidate for candidate in candidates if _may_be_missed_change(candidate, chosen)]
+    if right >= SURE_THRESHOLD and weight >= ASSERTED_THRESHOLD and not (missed or chosen.has_ended or chosen.status):
+        before = [candidate for candidate in value_history(candidates) if candidate.time_order < chosen.time_order]
+        earlier = [c for c in reversed(before) if not _have_same_value(c, chosen)][:MAX_EARLIER_VALUES]
+        return replace(unknown, certainty="sure", shown=[chosen], values=[chosen.value], earlier=earlier)
+    others = [c for share, c in ranked[1:] if max(share, c.p_asserted / 4) >= MIN_PROBABILITY_TO_SHOW]
     shown = list(dict.fromkeys([chosen, *missed[-1:], *others]))[:MAX_SHOWN_CANDIDATES]
-    is_followed = any(one.anchor and one.anchor in shown and one.chunk.time > one.anchor.chunk.time for one in shown)
-    doubt: UnsureReason = "weak" if len(shown) == 1 else "changed" if is_followed else "several"
-    doubt = "marked" if chosen.status else "ended" if chosen.has_ended else doubt
-    return AnswerDecision("unsure", shown, [], [], doubt, {}, ranked, right, unanswerable)
+    return replace(unknown, certainty="unsure", shown=shown, doubt=_unsure_reason(shown))
+
+
+def _may_be_missed_change(candidate: AnswerCandidate, chosen: AnswerCandidate) -> bool:
+    is_later_value = candidate.time_order > chosen.time_order and not _have_same_value(candidate, chosen)
+    is_likely = candidate.p_successor >= _SUCCESSION and candidate.p_asserted >= _NOT_RULED_OUT
+    return is_later_value and is_likely and candidate.is_asserted
+
+
+def _unsure_reason(shown: list[AnswerCandidate]) -> UnsureReason:
+    if shown[0].status:
+        return "marked"
+    if shown[0].has_ended:
+        return "ended"
+    is_followed = any(c.anchor and c.anchor in shown and c.chunk.time > c.anchor.chunk.time for c in shown)
+    return "weak" if len(shown) == 1 else "changed" if is_followed else "several"
 
 
 def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    """The first passage of each value that was asserted, in time order."""
+    """Return the first passage of each asserted value, in time order."""
     values: list[AnswerCandidate] = []
-    for candidate in sorted(candidates, key=lambda one: one.time_order):
-        if candidate.states >= ASSERTED_THRESHOLD and not (values and _have_same_value(values[-1], candidate)):
+    for candidate in sorted(candidates, key=lambda other: other.time_order):
+        if candidate.p_asserted >= ASSERTED_THRESHOLD and not (values and _have_same_value(values[-1], candidate)):
             values.append(candidate)
     return values
 
@@ -146,94 +144,99 @@ def value_history(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate
 def past_value(
     candidates: Sequence[AnswerCandidate], now: AnswerDecision, which: Literal["previous", "first"]
 ) -> AnswerDecision:
-    """The value before the present one, or the first of all."""
+    """Decide on the value before the current one, or the first value of all."""
     values = value_history(candidates)
     if now.certainty == "unknown":
         return now
     if len(values) < 2:
-        shown = now.shown if now.certainty == "unsure" else [one for _, one in now.ranked[:1]]
+        shown = now.shown if now.certainty == "unsure" else [candidate for _, candidate in now.ranked[:1]]
         return AnswerDecision("unsure", shown, doubt="no earlier", ranked=now.ranked)
     chosen = values[0] if which == "first" else values[-2]
-    if chosen.states >= _IN_DOUBT[1] and not chosen.has_ended and (which == "first" or not _any_in_doubt(candidates)):
+    is_clear = chosen.p_asserted >= _IN_DOUBT[1] and not chosen.has_ended
+    if is_clear and (which == "first" or not _any_in_doubt(candidates)):
         return AnswerDecision("sure", [chosen], [chosen.value])
-    return AnswerDecision(
-        "unsure",
-        _newest_first(values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]),
-        doubt="several",
-    )
+    shown = values[:MAX_SHOWN_CANDIDATES] if which == "first" else values[-MAX_SHOWN_CANDIDATES:]
+    return AnswerDecision("unsure", _newest_first(shown), doubt="several")
 
 
 def all_values(candidates: Sequence[AnswerCandidate], now: AnswerDecision) -> AnswerDecision:
-    """The values that there have been, oldest first. Following may have missed one, so it is never sure."""
+    """List all the values, oldest first. The result is never sure, since following may have missed a value."""
     if now.certainty == "unknown":
         return now
     shown = value_history(candidates)[-MAX_SHOWN_CANDIDATES:] or now.shown
-    values = [one.value for one in shown if one.states >= ASSERTED_THRESHOLD and not one.has_ended]
+    values = [c.value for c in shown if c.p_asserted >= ASSERTED_THRESHOLD and not c.has_ended]
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="history")
 
 
 def adjacent_value(
     candidates: Sequence[AnswerCandidate], named: AnswerCandidate, side: Literal["before", "after"]
 ) -> AnswerDecision:
-    """The value that came just before or after the one that the question names."""
-    others = [one for one in value_history(candidates) if not _have_same_value(one, named)]
-    before, after = ([one for one in others if (one.time_order > named.time_order) == later] for later in (False, True))
+    """Decide on the value just before or after the value that the question names."""
+    others = [candidate for candidate in value_history(candidates) if not _have_same_value(candidate, named)]
+    before, after = ([c for c in others if (c.time_order > named.time_order) == later] for later in (False, True))
     chosen = before[-1:] if side == "before" else after[:1]
-    if chosen and chosen[0].states >= _IN_DOUBT[1] and not chosen[0].has_ended:
+    if chosen and chosen[0].p_asserted >= _IN_DOUBT[1] and not chosen[0].has_ended:
         return AnswerDecision("sure", chosen, [chosen[0].value])
     doubt: UnsureReason = "no earlier" if side == "before" and not chosen else "several" if chosen else "weak"
     return AnswerDecision("unsure", _newest_first([named, *chosen]), doubt=doubt)
 
 
 def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is_all_read: bool) -> AnswerDecision:
-    """The items of a list: all that were added, less those that were taken off.
+    """Decide on a list's items: all that were added, less those that were removed.
 
-    It is sure only if the whole memory was read. Otherwise two in three lists that look complete lack an item.
+    The list is sure only if the whole memory was read. Otherwise two in three lists that look complete lack an item.
     """
     if now.certainty == "unknown":
         return now
-    held: list[tuple[AnswerCandidate, AnswerSpan]] = []
-    asserted = [one for one in sorted(candidates, key=lambda one: one.time_order) if one.states >= ASSERTED_THRESHOLD]
+    items, endings = _replay_list(candidates)
+    spans = {candidate: [span for other, span in items if other is candidate] for candidate, _ in items}
+    is_clear = all(was_listed for _, was_listed in endings) and _are_items_clear(items)
+    if is_all_read and len(items) > 1 and is_clear and not _any_in_doubt(candidates):
+        shown = sorted({*spans, *(candidate for candidate, _ in endings)}, key=lambda candidate: candidate.time_order)
+        return AnswerDecision("sure", shown, [candidate.span_text(span) for candidate, span in items], spans=spans)
+    likeliest = sorted(candidates, key=lambda c: (c not in spans, -c.p_asserted))[:MAX_SHOWN_CANDIDATES]
+    shown = [candidate for candidate in likeliest if candidate.p_asserted >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
+    # Name only the items that the shown quotations contain.
+    values, spans = ([c.span_text(span) for c, span in items if c in shown], {c: c.spans for c in shown})
+    return AnswerDecision("unsure", _newest_first(shown), values, doubt="incomplete", spans=spans)
+
+
+def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem], list[tuple[AnswerCandidate, bool]]]:
+    """Return the items left after all additions and removals, and each removal with whether its item was listed."""
+    items: list[_ListItem] = []
     endings = []
-    for candidate in asserted:
+    for candidate in sorted((c for c in candidates if c.p_asserted >= ASSERTED_THRESHOLD), key=lambda c: c.time_order):
         for span in sorted(candidate.spans, key=lambda span: span.start):
-            others = [item for item in held if not is_same_value(item[0].span_text(item[1]), candidate.span_text(span))]
+            text = candidate.span_text(span)
+            others = [item for item in items if not is_same_value(item[0].span_text(item[1]), text)]
             if span.roles["ended"] > 0.5:
-                endings.append((candidate, len(others) < len(held)))
-                held = others
-            elif span.roles["unasserted"] < 0.5 and len(others) == len(held):
-                held.append((candidate, span))
-    spans = {one: [span for other, span in held if other is one] for one, _ in held}
-    values = [one.span_text(span) for one, span in held]
-    shown = sorted({*spans, *(one for one, _ in endings)}, key=lambda one: one.time_order)
-    is_clear = all(found for _, found in endings) and not any(one.status for one in spans)
-    is_clear &= all(len(one.best_reading.spans) < MAX_SPANS for one in spans)
+                endings.append((candidate, len(others) < len(items)))
+                items = others
+            elif span.roles["unasserted"] < 0.5 and len(others) == len(items):
+                items.append((candidate, span))
+    return items, endings
+
+
+def _are_items_clear(items: list[_ListItem]) -> bool:
+    if any(candidate.status or len(candidate.best_reading.spans) >= MAX_SPANS for candidate, _ in items):
+        return False
     # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
-    is_clear &= len({is_in_unchecked_todo(one.chunk.text, one.start + span.start) for one, span in held}) == 1
-    if is_all_read and len(held) > 1 and is_clear and not _any_in_doubt(candidates):
-        return AnswerDecision("sure", shown, values, spans=spans)
-    likeliest = sorted(candidates, key=lambda one: (one not in spans, -one.states))[:MAX_SHOWN_CANDIDATES]
-    shown = [one for one in likeliest if one.states >= MIN_PROBABILITY_TO_SHOW] or likeliest[:1]
-    # Only what the quotations bear out is named.
-    values = [one.span_text(span) for one, span in held if one in shown]
-    return AnswerDecision(
-        "unsure", _newest_first(shown), values, doubt="incomplete", spans={one: one.spans for one in shown}
-    )
+    return len({is_in_unchecked_todo(c.chunk.text, c.start + span.start) for c, span in items}) == 1
 
 
 def _any_in_doubt(candidates: Sequence[AnswerCandidate]) -> bool:
-    return any(_IN_DOUBT[0] < one.states < _IN_DOUBT[1] for one in candidates)
+    return any(_IN_DOUBT[0] < candidate.p_asserted < _IN_DOUBT[1] for candidate in candidates)
 
 
-def _have_same_value(one: AnswerCandidate, other: AnswerCandidate) -> bool:
-    return one.has_ended == other.has_ended and is_same_value(one.value, other.value)
+def _have_same_value(first: AnswerCandidate, other: AnswerCandidate) -> bool:
+    return first.has_ended == other.has_ended and is_same_value(first.value, other.value)
 
 
 def _candidate_to_cite(group: list[tuple[float, AnswerCandidate]]) -> AnswerCandidate:
-    """Of passages with one value, the newest that plainly asserts it. Of several in one message, the plainest."""
-    best = max(candidate.states for _, candidate in group)
-    return max((one for _, one in group if one.states >= 0.8 * best), key=lambda one: (one.chunk.time, one.states))
+    """Of passages with one value, return the newest that clearly asserts it, and within one message the clearest."""
+    best = max(candidate.p_asserted for _, candidate in group)
+    return max((c for _, c in group if c.p_asserted >= 0.8 * best), key=lambda c: (c.chunk.time, c.p_asserted))
 
 
 def _newest_first(candidates: Sequence[AnswerCandidate]) -> list[AnswerCandidate]:
-    return sorted(candidates, key=lambda one: one.time_order, reverse=True)
+    return sorted(candidates, key=lambda candidate: candidate.time_order, reverse=True)

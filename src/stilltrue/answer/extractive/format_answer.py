@@ -1,9 +1,9 @@
-"""Put a decision into words: the value first, then its quotation, then what it replaced."""
+"""Puts a decision into words: the value, then its quotation, then the values that it replaced."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources
+from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs, unique_sources, unsure_message
 from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.extractive.decide import MAX_SHOWN_CANDIDATES, AnswerDecision, UnsureReason
 from stilltrue.answer.quotes import answer_text
@@ -32,23 +32,22 @@ _RELATED_COVER, _RELATED_COSINE = 0.2, 0.3
 
 
 def unsure_line(doubt: UnsureReason) -> str:
-    return answer_text.unsure_message(UNSURE_MESSAGES[doubt])
+    return unsure_message(UNSURE_MESSAGES[doubt])
 
 
 def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, question: str = "") -> Quote:
     start, end = candidate.quote_range(decision.spans.get(candidate, ()))
     if candidate.speaker or (decision.doubt == "incomplete" and len(candidate.chunk.text) > MAX_WHOLE_QUOTE_CHARACTERS):
         start, end = candidate.best_sentence_range(question)
-    # A fact that is only a guess must be as near in meaning as one that is found without the reader.
+    # A fact that is only a guess must be as close in meaning as a fact found without the reader.
     cosine = None if decision.certainty == "sure" else candidate.cosine
     standing = f"Marked {candidate.status}" if candidate.status else None
     if decision.doubt == "scopes":
         standing = f"In {candidate.chunk.scope}"
     if candidate.due:
         standing = f"From {format_day(candidate.due)}"
-    return Quote(
-        as_hit(candidate.chunk), start, end, candidate.cover, candidate.cover, cosine, standing, bool(candidate.status)
-    )
+    hit, cover = as_hit(candidate.chunk), candidate.coverage
+    return Quote(hit, start, end, cover, cover, cosine, standing, bool(candidate.status))
 
 
 def format_value(decision: AnswerDecision) -> str:
@@ -59,18 +58,18 @@ def format_value(decision: AnswerDecision) -> str:
 def format_decision(
     draft: AnswerDraft, decision: AnswerDecision, body: str, sources: Sequence[CitedSource]
 ) -> AnswerDraft:
-    """`body` has the quotations, and `sources` are what it cites."""
+    """Complete the draft. `body` has the formatted quotations, and `sources` are their sources."""
     earlier = [
-        replace(_source_of(one), outdated=True, standing=f"Earlier: {one.value}")
-        for one in decision.earlier
-        if all(one.chunk.id != source.id for source in sources)
+        replace(_source_of(entry), outdated=True, standing=f"Earlier: {entry.value}")
+        for entry in decision.earlier
+        if all(entry.chunk.id != source.id for source in sources)
     ]
     value = format_value(decision) if decision.certainty == "sure" else ""
     head = unsure_line(decision.doubt) if decision.doubt else escape_citations(value)
     if decision.doubt and len(decision.values) > 1:
         head += escape_citations(f" I found {format_value(decision)}.")
     cited = unique_sources(*sources, *earlier)
-    others = [source.id for source in related_sources(decision) if source.id not in {one.id for one in cited}]
+    others = [source.id for source in related_sources(decision) if source.id not in {entry.id for entry in cited}]
     return replace(
         draft,
         text=join_paragraphs(head, body, *map(answer_text.format_earlier_value, earlier)),
@@ -83,13 +82,12 @@ def format_decision(
 
 
 def related_sources(decision: AnswerDecision) -> list[CitedSource]:
-    """The passages that have most to do with the question, whether or not they answer it."""
-    near = [one for one in decision.candidates if one.score is not None]
-    near = [one for one in near if one.cover >= _RELATED_COVER or one.cosine >= _RELATED_COSINE]
-    return unique_sources(*map(_source_of, sorted(near, key=lambda one: -(one.score or 0))))[:MAX_SHOWN_CANDIDATES]
+    """Return the passages most related to the question, whether or not they answer it."""
+    near = [candidate for candidate in decision.candidates if candidate.score is not None]
+    near = [c for c in near if c.coverage >= _RELATED_COVER or c.cosine >= _RELATED_COSINE]
+    return unique_sources(*map(_source_of, sorted(near, key=lambda c: -(c.score or 0))))[:MAX_SHOWN_CANDIDATES]
 
 
 def _source_of(candidate: AnswerCandidate) -> CitedSource:
-    return answer_text.source_from_chunk(
-        candidate.chunk, Quote(as_hit(candidate.chunk), *candidate.quote_range(), 0, 0).text
-    )
+    quote = Quote(as_hit(candidate.chunk), *candidate.quote_range(), 0, 0)
+    return answer_text.source_from_chunk(candidate.chunk, quote.text)

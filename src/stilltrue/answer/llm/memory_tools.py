@@ -1,4 +1,4 @@
-"""The tools with which a step looks through memory. All that they return becomes evidence."""
+"""The tools with which a model searches memory. Everything that they return becomes evidence."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from stilltrue.answer import evidence, retrieval, web_evidence
 from stilltrue.answer.events import event_answers
 from stilltrue.answer.evidence import EvidenceItem
 from stilltrue.answer.llm.evidence_set import PINNED_WEIGHT, EvidenceSet
+from stilltrue.answer.quotes.answer_text import external_source
 from stilltrue.answer.quotes.select_facts import FactQuestion
 from stilltrue.context import Context
 from stilltrue.documents import sanitize_text
@@ -21,7 +22,6 @@ from stilltrue.facts.service import FactService
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, find_id, parse_id
 from stilltrue.models.budget import CallBudget, CallPurpose
-from stilltrue.net import NetworkClient
 from stilltrue.results.search import Chunk
 from stilltrue.search.filters import SearchFilters
 from stilltrue.search.searcher import SearchMode
@@ -79,100 +79,95 @@ class MemoryTools:
         filters: SearchFilters,
         found: EvidenceSet,
         budget: CallBudget,
-        network: NetworkClient | None,
+        may_search_web: bool,
         purpose: CallPurpose = "step",
     ) -> None:
-        """With `network`, the user has asked for the web."""
         if budget.masker:
             context = replace(context, searcher=context.searcher.for_a_hosted_model())
         self.context, self.filters, self.evidence = context, filters, found
-        self._seconds_left, self._network = partial(budget.seconds_left, purpose), network
+        self._seconds_left, self._may_search_web = partial(budget.seconds_left, purpose), may_search_web
         self._budget = budget
         self._own_names = context.settings.get("user.name")
 
     def tools(self) -> list[Tool[Any]]:
-        own: list[Tool[Any]] = [
+        tools: list[Tool[Any]] = [
             Tool("search", SearchToolArguments, self._search),
             Tool("facts", FactsToolArguments, self._facts),
+            Tool("read_more", ReadMoreArguments, self._read_more),
+            Tool("sql", SqlArguments, self._sql),
         ]
-        own += [Tool("read_more", ReadMoreArguments, self._read_more), Tool("sql", SqlArguments, self._sql)]
-        return own + ([Tool("web_search", WebSearchArguments, self._web, "network")] if self._network else [])
+        return [*tools, Tool("web_search", WebSearchArguments, self._web, "network")] if self._may_search_web else tools
 
     def evidence_from_chunks(self, found: list[Chunk], question: str) -> list[EvidenceItem]:
+        is_past = FactQuestion(question, None).is_past
         with fact_read_transaction(self.context) as fact_reader:
-            return evidence.from_chunks(
-                fact_reader, found, self._own_names, with_history=FactQuestion(question, None).is_past
-            )
+            return evidence.from_chunks(fact_reader, found, self._own_names, with_history=is_past)
 
     def load_evidence(self, names: Iterable[Id]) -> list[EvidenceItem]:
         with fact_read_transaction(self.context) as fact_reader:
             return evidence.load_by_ids(fact_reader, names, self._own_names)
 
-    def _search(self, given: SearchToolArguments) -> ToolResult:
+    def _search(self, arguments: SearchToolArguments) -> ToolResult:
         # The user's own filters stand, whatever the model asks for.
-        filters = replace(self.filters, app=self.filters.app or given.app, author=self.filters.author or given.author)
-        filters, notes = replace(filters, app=filters.app or None, author=filters.author or None), []
-        if given.period:
-            period, events = event_answers.resolve_period(self.context, given.period, filters)
+        app, author = self.filters.app or arguments.app or None, self.filters.author or arguments.author or None
+        filters, notes = replace(self.filters, app=app, author=author), []
+        if arguments.period:
+            period, events = event_answers.resolve_period(self.context, arguments.period, filters)
             filters = retrieval.narrow_to_period(filters, period, self.evidence.calendar)
-            self.evidence.add(self.evidence_from_chunks([event.occasion.source for event in events], given.query))
+            self.evidence.add(self.evidence_from_chunks([event.occurrence.source for event in events], arguments.query))
             notes.append(f"The period is {format_period(period)}.")
-        result = self.context.searcher.search(given.query, MAX_HITS, filters, mode=given.mode, follow=True).result
+        query = arguments.query
+        result = self.context.searcher.search(query, MAX_HITS, filters, mode=arguments.mode, follow=True).result
         notes += [*result.notes, *(["There are more. Narrow the search, or count with sql."] if result.more else [])]
-        return self._previews(
-            self.evidence.add(self.evidence_from_chunks(list(result.hits), given.query)), given.query, notes
-        )
+        return self._add_and_preview(self.evidence_from_chunks(list(result.hits), query), query, notes)
 
-    def _facts(self, given: FactsToolArguments) -> ToolResult:
-        found = FactService(self.context).list_facts(given.query, None, None, given.history, None, 5 * MAX_HITS)
+    def _facts(self, arguments: FactsToolArguments) -> ToolResult:
+        found = FactService(self.context).list_facts(arguments.query, None, None, arguments.history, None, 5 * MAX_HITS)
         with fact_read_transaction(self.context) as fact_reader:
             _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
-            passing = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
-            return self._previews(
-                self.evidence.add(evidence.from_facts(fact_reader, passing[:MAX_HITS])), given.query, []
-            )
+            permitted = [fact for fact in found if allowed[fact.chunk.number :][:1].any()]
+            return self._add_and_preview(evidence.from_facts(fact_reader, permitted[:MAX_HITS]), arguments.query, [])
 
-    def _read_more(self, given: ReadMoreArguments) -> ToolResult:
-        if (named := find_id(given.id, "chunk")) and named.kind != "chunk":
+    def _read_more(self, arguments: ReadMoreArguments) -> ToolResult:
+        if (named := find_id(arguments.id, "chunk")) and named.kind != "chunk":
             raise UsageError("Only a chunk has more to read.")
-        number = parse_id(given.id, "chunk").number
+        number = parse_id(arguments.id, "chunk").number
         with fact_read_transaction(self.context) as fact_reader:
             shown = chunks.fetch_with_neighbours(fact_reader.tx, number, _NEIGHBOURS)
             _, allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)
-            around = [one for one in (*shown.before, shown, *shown.after) if allowed[one.id.number]]
+            around = [chunk for chunk in (*shown.before, shown, *shown.after) if allowed[chunk.id.number]]
             found = evidence.from_chunks(fact_reader, around, self._own_names, with_history=True)
-        self.evidence.add(sorted(found, key=lambda piece: piece.id != shown.id))
-        lines = [self.evidence.format_full(piece) for piece in found]
-        return ToolResult("\n".join(lines) or "It cannot be read.", [piece.id for piece in found])
+        self.evidence.add(sorted(found, key=lambda item: item.id != shown.id))
+        lines = [self.evidence.format_full(item) for item in found]
+        return ToolResult("\n".join(lines) or "It cannot be read.", [item.id for item in found])
 
-    def _sql(self, given: SqlArguments) -> ToolResult:
+    def _sql(self, arguments: SqlArguments) -> ToolResult:
         with fact_read_transaction(self.context) as fact_reader:
             allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)[1].tobytes()
             fresh, scope = stale_cutoffs_by_kind(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
-        result = llm_sql.run(
-            self.context.database, given.query, allowed, fresh, self._seconds_left(), self._budget.masker
-        )
+        seconds = self._seconds_left()
+        result = llm_sql.run(self.context.database, arguments.query, allowed, fresh, seconds, self._budget.masker)
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]
         rows += [f"(Only the first {format_count(len(result.rows), 'row')} are shown.)"] if result.is_cut else []
-        name, query = self.evidence.new_id("query"), _cell(given.query, llm_sql.MAX_QUERY_CHARACTERS)
+        name, query = self.evidence.new_id("query"), _cell(arguments.query, llm_sql.MAX_QUERY_CHARACTERS)
         text = "\n".join(rows) if result.rows else f"{rows[0]}\n(No rows.)"
-        source = evidence.external_source(name, text, self.evidence.calendar.present, query, None, scope)
+        source = external_source(name, text, self.evidence.calendar.present, query, None, scope)
         self.evidence.add([EvidenceItem(source)], PINNED_WEIGHT)
         numbers = [int(n) for n in re.findall(r"\bchunk_([0-9]{1,9})\b", text)]
         self.evidence.add(self.load_evidence(Id("chunk", n) for n in numbers if n < len(allowed) and allowed[n]))
         return ToolResult(self.evidence.format_preview(EvidenceItem(source), ""), [name])
 
-    def _web(self, given: WebSearchArguments) -> ToolResult:
-        assert self._network
-        query = self.evidence.mask_query(given.query)
-        found = web_evidence.search(self.context, self._network, query, self._seconds_left(), self.evidence.new_id)
-        return self._previews(self.evidence.add(found), given.query, [])
+    def _web(self, arguments: WebSearchArguments) -> ToolResult:
+        query = self.evidence.mask_query(arguments.query)
+        found = web_evidence.search(self.context, query, self._seconds_left(), self.evidence.new_id)
+        return self._add_and_preview(found, arguments.query, [])
 
-    def _previews(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
-        lines = [self.evidence.format_preview(piece, query) for piece in found]
-        return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [piece.id for piece in found])
+    def _add_and_preview(self, found: list[EvidenceItem], query: str, notes: list[str]) -> ToolResult:
+        found = self.evidence.add(found)
+        lines = [self.evidence.format_preview(item, query) for item in found]
+        return ToolResult("\n".join([*(lines or ["Nothing was found."]), *notes]), [item.id for item in found])
 
 
 def _cell(value: object, longest: int = _LONGEST_CELL) -> str:
     text = str(round(value, 2) if isinstance(value, float) else "" if value is None else value)
-    return " ".join(sanitize_text(text[:longest]).split()) + "…" * (len(text) > longest)
+    return " ".join(sanitize_text(text[:longest]).split()) + ("…" if len(text) > longest else "")

@@ -1,4 +1,4 @@
-"""A complex question as a graph of steps. A model proposes one, and code refuses any that cannot be run."""
+"""Plans a complex question as a graph of steps. A model proposes the plan, and code rejects one that cannot run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,9 +23,8 @@ def single_step_plan(question: str) -> list[PlanStep]:
 
 def plan_question(question: str, budget: CallBudget) -> list[PlanStep]:
     system = prompts.load_instructions(__package__, "prompts/plan")
-    return request_plan(
-        system, {"Question": question}, STEP_SKILLS, budget, tokens=500, usual=STEP_SKILLS[0]
-    ) or single_step_plan(question)
+    steps = request_plan(system, {"Question": question}, STEP_SKILLS, budget, tokens=500, usual=STEP_SKILLS[0])
+    return steps or single_step_plan(question)
 
 
 def request_plan(
@@ -37,38 +36,32 @@ def request_plan(
     tokens: int = 1000,
     usual: str | None = None,
 ) -> list[PlanStep]:
-    """Empty if the model gives no valid one. `usual` stands in for a skill that is not known."""
-    step = prompts.object_schema(
-        id=STRING_SCHEMA,
-        goal=STRING_SCHEMA,
-        skill=prompts.enum_schema(*skills),
-        after=prompts.array_schema(STRING_SCHEMA),
-    )
+    """Ask the model for a plan, or return no steps if it gives no valid plan. `usual` replaces an unknown skill."""
+    skill, after = prompts.enum_schema(*skills), prompts.array_schema(STRING_SCHEMA)
+    step = prompts.object_schema(id=STRING_SCHEMA, goal=STRING_SCHEMA, skill=skill, after=after)
     prompt = prompts.build_prompt(system, data, tokens, prompts.object_schema(steps=prompts.array_schema(step)))
     for _ in range(1 + MAX_RETRIES):
         try:
             reply = budget.call("plan", prompt).message.text
-        except ModelError:  # The trace has it, and one step needs no model.
+        except ModelError:  # The trace records the error, and a one-step plan needs no model.
             break
         try:
             return _validate_plan((prompts.parse_json_object(reply) or {}).get("steps"), skills, usual)
         except ValueError as fault:
-            retort = (
-                PromptMessage("assistant", reply[:2000] or "{}"),
-                PromptMessage("user", f"{fault} Give the whole plan again."),
-            )
-            prompt = replace(prompt, messages=(prompt.messages[0], *retort))
+            rejected = PromptMessage("assistant", reply[:2000] or "{}")
+            correction = PromptMessage("user", f"{fault} Give the whole plan again.")
+            prompt = replace(prompt, messages=(prompt.messages[0], rejected, correction))
     return []
 
 
-def _validate_plan(given: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
-    """Raises `ValueError`, in words for the model."""
-    if not isinstance(given, list) or not all(isinstance(step, dict) for step in given):
+def _validate_plan(proposal: object, skills: Sequence[str], usual: str | None) -> list[PlanStep]:
+    """Parse a plan, or raise `ValueError` with a message for the model."""
+    if not isinstance(proposal, list) or not all(isinstance(step, dict) for step in proposal):
         raise ValueError('The plan must be an object with a list of "steps".')
-    if not 1 <= len(given) <= MAX_STEPS:
+    if not 1 <= len(proposal) <= MAX_STEPS:
         raise ValueError(f"A plan has from 1 to {MAX_STEPS} steps.")
     steps = []
-    for step in given:
+    for step in proposal:
         name, goal, skill = (get_text_field(step, part) for part in ("id", "goal", "skill"))
         after = step.get("after") or []
         if not (0 < len(name) <= 40 and 0 < len(goal) <= _LONGEST_GOAL and isinstance(after, list)):

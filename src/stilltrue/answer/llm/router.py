@@ -1,4 +1,4 @@
-"""One fast call says what a message is. Code keeps only as much of that as it can check."""
+"""Classifies a message with one fast model call, and keeps only the parts of the reply that code can check."""
 
 import re
 from collections.abc import Mapping
@@ -20,13 +20,15 @@ from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
 from stilltrue.text.terms import content_terms, stemmed_terms
 
 _LONGEST_QUESTION = 200
-# A longer message stands by itself, and would take long to write out again.
+# A longer message is self-contained, and would take the model long to write out again.
 _LONGEST_REWRITTEN = 400
-_POINTING = QUESTION_FILLER_TERMS.union(stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"])))
+_REFERENCE_TERMS = QUESTION_FILLER_TERMS.union(
+    stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"]))
+)
 _HAS_PARTS = re.compile(
     r"\b(?:and|or|than|both|compar\w+|versus|vs|differ\w*|each|same|then|after|before|between)\b", re.I
 )
-_OF_THEIR_LIFE = re.compile(
+_PERSONAL_QUESTION = re.compile(
     r"\b(?:my|our|mine)\b|\b(?:did|was|were|have|had|am|are) (?:I|we)\b"
     r"|\b(?:where|when|who|what|which)(?: \w+)? do (?:I|we)\b"
     r"|\b(?:I|we) (?:\w+ed|read|saw|said|wrote|met|went|had|bought|was|were)\b|\babout me\b|\b(?:remember|remind)\b",
@@ -52,39 +54,37 @@ def route_message(message: str, chat_history: ChatHistory, budget: CallBudget) -
         clarify=STRING_SCHEMA,
     )
     system = prompts.load_instructions(__package__, "prompts/route").replace("{intents}", ", ".join(load_intents()))
-    data = {"Conversation": chat_history.said, "Message": message[: 2 * _LONGEST_REWRITTEN]}
+    data = {"Conversation": chat_history.messages, "Message": message[: 2 * _LONGEST_REWRITTEN]}
     reply = budget.call("route", prompts.build_prompt(system, data, 300, schema))
     return validate_routing(prompts.parse_json_object(reply.message.text) or {}, message, chat_history)
 
 
-def validate_routing(given: Mapping[str, Any], message: str, chat_history: ChatHistory) -> RoutingDecision:
-    known = " ".join([message, *(text for said in chat_history.said for text in said.values())])
-    question, asked = get_text_field(given, "question"), get_text_field(given, "clarify")
-    wanted = content_terms(message) - _POINTING
+def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatHistory) -> RoutingDecision:
+    known = " ".join([message, *(text for entry in chat_history.messages for text in entry.values())])
+    question, clarification = get_text_field(reply, "question"), get_text_field(reply, "clarify")
+    wanted = content_terms(message) - _REFERENCE_TERMS
     is_kept = len(wanted - content_terms(question)) <= len(wanted) // 3
-    is_rewritten = (
-        chat_history.said and content_terms(question) and max(len(message), len(question)) <= _LONGEST_REWRITTEN
-    )
-    is_rewritten = is_rewritten and stemmed_terms(question) != stemmed_terms(message)
-    question = question if is_rewritten and is_kept and _has_no_new_names_or_numbers(question, known) else message
-    route: Any = next(
-        (name for name in get_args(AnswerRoute) if name == get_text_field(given, "route").lower()), "search"
-    )
+    is_short = max(len(message), len(question)) <= _LONGEST_REWRITTEN
+    is_changed = content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    is_rewritten = chat_history.messages and is_changed
+    if not (is_rewritten and is_short and is_kept and _has_no_new_names_or_numbers(question, known)):
+        question = message
+    route: Any = get_text_field(reply, "route").lower()
+    route = route if route in get_args(AnswerRoute) else "search"
     has_just_asked = bool(chat_history.read) and chat_history.read[-1].turn.intent == "clarify"
-    if route == "clarify" and (has_just_asked or not is_grounded_question(asked, known) or asked == message):
+    may_clarify = not has_just_asked and clarification != message and is_grounded_question(clarification, known)
+    if route == "clarify" and not may_clarify:
         route = "search"
-    intent = get_text_field(given, "intent").lower()
-    return RoutingDecision(
-        question, route, intent if intent in load_intents() else None, given.get("complex") is True, asked
-    )
+    intent, is_complex = get_text_field(reply, "intent").lower(), reply.get("complex") is True
+    return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, clarification)
 
 
 def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
-    """General knowledge cannot answer a question about the user's life, and what memory plainly answers is clear."""
+    """Correct the model's route: personal questions need a search, and what memory answers needs no clarification."""
     findings = draft.findings
     if routing.route == "clarify":
         return "search" if draft.opening or findings.has_exact_answer else "clarify"
-    is_personal = draft.names_an_author or _OF_THEIR_LIFE.search(routing.question)
+    is_personal = draft.names_an_author or _PERSONAL_QUESTION.search(routing.question)
     if draft.opening or (is_personal and classify_question(routing.question) != "advice"):
         return "search"
     is_small_talk = len(content_terms(routing.question)) <= 2 and "?" not in routing.question
@@ -93,36 +93,31 @@ def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
 
 
 def can_skip_generation(question: str, draft: AnswerDraft) -> bool:
-    """The question wants a value, and memory has given it or is known to lack it. A small model can only spoil that."""
+    """Return whether memory gave the value asked for or is known to lack it. A small model could only spoil that."""
     if draft.value:
         return True
     if _HAS_PARTS.search(question):
         return False
-    is_of_memory = draft.has_answer or draft.related or draft.names_an_author or _OF_THEIR_LIFE.search(question)
+    is_of_memory = draft.has_answer or draft.related or draft.names_an_author or _PERSONAL_QUESTION.search(question)
     return bool(draft.decision and is_of_memory) and classify_question(question) not in ("passage", "advice", "count")
 
 
 def needs_a_plan(routing: RoutingDecision, draft: AnswerDraft) -> bool:
-    """A small model calls half of all questions complex. One that is short and has no parts is not."""
+    """Return whether to plan. A small model calls half of all questions complex, so short ones are overruled."""
     question = routing.question.replace(draft.range.phrase, "") if draft.range else routing.question
     has_parts = _HAS_PARTS.search(question) or len(content_terms(question)) > 3 or not question.isascii()
     return routing.is_complex and bool(has_parts)
 
 
 def is_grounded_question(text: str, known: str) -> bool:
-    """One short question, which brings in no name, number, address or citation of its own."""
+    """Return whether the text is one short question that adds no name, number, address or citation to `known`."""
     is_one = re.fullmatch(r"[^\[\]<>?!]+[?？]", text) and not re.search(r"[a-z]{3}\. |://|www\.|_\d", text)
     owned = {term for word in re.findall(r"(?i)\byour (\w+)", text) for term in stemmed_terms(word)}
-    return (
-        bool(is_one)
-        and owned <= set(stemmed_terms(known))
-        and len(text) <= _LONGEST_QUESTION
-        and _has_no_new_names_or_numbers(text, known)
-    )
+    is_grounded = owned <= set(stemmed_terms(known)) and _has_no_new_names_or_numbers(text, known)
+    return bool(is_one) and len(text) <= _LONGEST_QUESTION and is_grounded
 
 
 def _has_no_new_names_or_numbers(text: str, known: str) -> bool:
     present = set(stemmed_terms(known))
-    return number_values(text) <= number_values(known) and all(
-        present.issuperset(stemmed_terms(name)) for name in find_proper_names(text)
-    )
+    has_known_names = all(present.issuperset(stemmed_terms(name)) for name in find_proper_names(text))
+    return has_known_names and number_values(text) <= number_values(known)

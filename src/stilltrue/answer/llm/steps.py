@@ -1,4 +1,4 @@
-"""A step of a plan: it starts from a search and the prefetched facts, and a model then looks further."""
+"""Runs one step of a plan: it starts from a search and the prefetched facts, and a model then uses tools."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ from stilltrue.text.formatting import format_day, format_period
 from stilltrue.tools import contract, loop
 from stilltrue.tools.contract import Tool, ToolCallOutcome
 
-# Reading is what takes a local model its time.
+# A local model spends most of its time reading the prompt.
 _PREVIEWS, _LOCAL_PREVIEWS = 12, 5
-_PASSED_ON = 4
+_RESULTS_PASSED_ON = 4
 
 
 @dataclass(frozen=True)
 class StepResult:
-    """What a step hands to those that need it. Its note is never evidence."""
+    """What a step passes to the steps that depend on it. Its note is never used as evidence."""
 
     goal: str
     note: str
@@ -39,73 +39,71 @@ class StepResult:
 
 class StepRunner:
     def __init__(
-        self, toolbox: MemoryTools, budget: CallBudget, trace: Trace, question: str, first: AnswerDraft
+        self, tools: MemoryTools, budget: CallBudget, trace: Trace, question: str, baseline: AnswerDraft
     ) -> None:
-        self._toolbox, self._budget, self._trace, self._question = toolbox, budget, trace, question
-        self._range = first.range
+        self._toolbox, self._budget, self._trace, self._question = tools, budget, trace, question
+        self._range = baseline.range
         self.failures: list[ModelError] = []
-        self._first = self._seed(first, question)
-        with fact_read_transaction(toolbox.context) as fact_reader:
-            self._warm = toolbox.evidence.add(evidence.from_facts(fact_reader, first.warm), BACKGROUND_WEIGHT)
+        self._first_results = self._add_search_results(baseline, question)
+        with fact_read_transaction(tools.context) as fact_reader:
+            prefetched = evidence.from_facts(fact_reader, baseline.prefetched)
+            self._prefetched = tools.evidence.add(prefetched, BACKGROUND_WEIGHT)
 
-    def _seed(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
-        """What a search by code has found becomes evidence. The facts that it gives come before all else."""
-        toolbox, findings = self._toolbox, draft.findings
-        with fact_read_transaction(toolbox.context) as fact_reader:
-            given = evidence.from_facts(fact_reader, [*findings.given, *findings.reminders])
-        events = toolbox.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
+    def _add_search_results(self, draft: AnswerDraft, question: str) -> list[EvidenceItem]:
+        """Add a draft's search results to the evidence, with its facts ranked first."""
+        tools, findings = self._toolbox, draft.findings
+        with fact_read_transaction(tools.context) as fact_reader:
+            quoted_facts = evidence.from_facts(fact_reader, [*findings.quoted, *findings.reminders])
+        events = tools.load_evidence(source.id for source in draft.opening.sources) if draft.opening else []
         quoted = [source.id for source in draft.sources]
         hits = sorted(draft.hits, key=lambda hit: hit.id not in quoted)
-        read = [
-            reader_agreement.flag_if_replaced(one, draft)
-            for one in toolbox.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
-        ]
-        pinned = toolbox.evidence.add([*given, *events, *read], PINNED_WEIGHT)
-        return pinned + toolbox.evidence.add(toolbox.evidence_from_chunks(hits, question))
+        candidates = tools.evidence_from_chunks(reader_agreement.candidate_chunks(draft), question)
+        read = [reader_agreement.flag_if_replaced(item, draft) for item in candidates]
+        pinned = tools.evidence.add([*quoted_facts, *events, *read], PINNED_WEIGHT)
+        return pinned + tools.evidence.add(tools.evidence_from_chunks(hits, question))
 
-    def run(self, rounds: int, most: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
-        """It has `rounds`, and up to `most` while its queries fail."""
+    def run(self, rounds: int, max_rounds: int, step: PlanStep, needed: list[StepResult]) -> StepResult:
+        """Run a step for `rounds` rounds of tool calls, or up to `max_rounds` while its SQL queries fail."""
         toolbox, budget = self._toolbox, self._budget
         self._trace(StepStartedEvent(step.id, step.goal))
-        prompt, shown = self._opening(step, needed)
-        best, note = shown[:_PASSED_ON], ""
+        prompt, shown = self._first_prompt(step, needed)
+        best, note = shown[:_RESULTS_PASSED_ON], ""
 
         def use(tools: Mapping[str, Tool[Any]], call: ToolCall) -> ToolCallOutcome:
-            made, result, error, seconds, _ = outcome = contract.call_tool(tools, call)
-            self._trace(ToolCallEvent(step.id, made.name, made.arguments, [*result.found], error, seconds))
+            logged_call, result, error, seconds, _ = outcome = contract.call_tool(tools, call)
+            self._trace(
+                ToolCallEvent(step.id, logged_call.name, logged_call.arguments, [*result.found], error, seconds)
+            )
             best.extend(toolbox.evidence.get_by_ids(result.found[:2]))
             return outcome
 
         def goes_on(done: int, last: list[ToolCallOutcome]) -> bool:
-            return done < rounds or (done < most and any(one.error and one.call.name == "sql" for one in last))
+            has_failed_query = any(outcome.error and outcome.call.name == "sql" for outcome in last)
+            return done < rounds or (done < max_rounds and has_failed_query)
 
         try:
             note = loop.run(partial(budget.call, "step"), prompt, toolbox.tools(), goes_on, use)
         except ModelError as error:
             self.failures.append(error)
-        return StepResult(
-            step.goal,
-            note[:500],
-            [self._toolbox.evidence.format_preview(piece, step.goal) for piece in best[-2 * _PASSED_ON :]],
-        )
+        previews = [toolbox.evidence.format_preview(item, step.goal) for item in best[-2 * _RESULTS_PASSED_ON :]]
+        return StepResult(step.goal, note[:500], previews)
 
-    def _opening(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
-        """What the model is told, and the first results that are in it."""
-        toolbox, found, period = self._toolbox, self._first, self._range
+    def _first_prompt(self, step: PlanStep, needed: list[StepResult]) -> tuple[Prompt, list[EvidenceItem]]:
+        """Return the step's first prompt, and the search results that it includes."""
+        tools, found, period = self._toolbox, self._first_results, self._range
         if step.goal != self._question:
-            draft = event_answers.answer(toolbox.context, ContextualQuestion(step.goal, toolbox.filters))
-            found, period = self._seed(draft, step.goal), draft.range
-        shown = list({piece.id: piece for piece in found}.values())
+            draft = event_answers.answer(tools.context, ContextualQuestion(step.goal, tools.filters))
+            found, period = self._add_search_results(draft, step.goal), draft.range
+        shown = list({item.id: item for item in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]
-        now = toolbox.evidence.calendar.present
+        now, preview = tools.evidence.calendar.present, tools.evidence.format_preview
         data: dict[str, object] = {
             "Today": f"{now:%A} {format_day(now)}",
-            "Known about the user": [
-                self._toolbox.evidence.format_preview(piece, "") for piece in self._warm if piece not in shown
+            "Known about the user": [preview(item, "") for item in self._prefetched if item not in shown],
+            "From earlier steps": [
+                line for result in needed for line in (f"{result.goal} → {result.note}", *result.best)
             ],
-            "From earlier steps": [line for one in needed for line in (f"{one.goal} → {one.note}", *one.best)],
-            "First results": [self._toolbox.evidence.format_preview(piece, step.goal) for piece in shown]
-            or "Nothing was found.",
+            "First results": [preview(item, step.goal) for item in shown] or "Nothing was found.",
             "Period": period and f"“{period.phrase}” is {format_period(period)}",
             "Best tool": step.skill != "search" and step.skill,
             "Goal": step.goal,

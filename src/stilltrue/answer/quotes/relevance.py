@@ -1,4 +1,4 @@
-"""Whether what was found answers the question at all, and which quotations to give."""
+"""Decides whether the search results answer the question at all, and which quotes to show."""
 
 import math
 import re
@@ -14,16 +14,16 @@ from stilltrue.text.terms import script_ngram_size, split_words, stem, stemmed_t
 
 MAX_QUOTES = 3
 
-# A quotation is relevant when `cosine + COVER * cover + KNOWN * known` reaches the floor. Chosen on the
-# tuning halves of the questions in benchmarks/data.
+# A quote is relevant when its cosine plus these weighted shares reaches the threshold. Chosen on the tuning halves of
+# the questions in benchmarks/data.
 COVERAGE_WEIGHT = 0.25
 KNOWN_TERMS_WEIGHT = 0.2
-# The best cosine that chance gives rises with the number of chunks, so the floor does too:
-# 0.31 for five notes, 0.53 for 500 chunks, and the highest from about 4,000.
+# The best cosine by chance rises with the number of chunks, so the threshold does too: 0.31 for five notes, 0.53 for
+# 500 chunks, and the maximum from about 4,000.
 MIN_RELEVANCE_THRESHOLD, THRESHOLD_GROWTH_RATE, MAX_RELEVANCE_THRESHOLD = 0.29, 0.033, 0.72
 # Once one quotation is relevant, the others may fall this far short.
 THRESHOLD_TOLERANCE = 0.08
-# A chunk that is only offered for a follow-up needs one of these too, since a small store has a low floor.
+# A chunk offered for a follow-up must also reach one of these, since a small memory has a low threshold.
 MIN_FOLLOW_UP_COVERAGE, MIN_FOLLOW_UP_COSINE = 0.25, 0.3
 # With no vectors, this much of the question must be in the chunk. Less in a script without spaces,
 # where many of the question's runs of characters straddle two words.
@@ -41,13 +41,13 @@ MAX_RUNNER_UP_GAP = 2.0
 SAME_CHUNK_PENALTY = 1.2
 
 _ABOUT_ASKING = re.compile(r"\b(ask|question|wonder|want(ed)? to know)", re.IGNORECASE)
-_OF_READING = frozenset(stemmed_terms("read article page post saw"))
-_MAX_DESCRIBING = 3
+_READING_TERMS = frozenset(stemmed_terms("read article page post saw"))
+_MAX_DESCRIPTION_TERMS = 3
 _CODE = re.compile(r"[a-z]\S*\d\S*")
 
 
 def choose_quotes(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quote]:
-    """The best first. None at all, if nothing is relevant."""
+    """Return the quotes to show, best first, or none if nothing is relevant."""
     quotes = boost_replies(found, quotes)
     if not _ABOUT_ASKING.search(found.query.subject):
         quotes = [quote for quote in quotes if not quote.is_only_question]
@@ -61,73 +61,67 @@ def choose_quotes(found: DetailedSearchResult, quotes: list[Quote]) -> list[Quot
     chosen: list[Quote] = []
     for fit, quote in ranked:
         fit -= SAME_CHUNK_PENALTY * sum(quote.hit.id == other.hit.id for other in chosen)
-        if (
-            fit >= ranked[0][0] - MAX_RUNNER_UP_GAP
-            and len(chosen) < MAX_QUOTES
-            and not any(_is_duplicate(quote, c) for c in chosen)
-        ):
+        is_close = fit >= ranked[0][0] - MAX_RUNNER_UP_GAP
+        if is_close and len(chosen) < MAX_QUOTES and not any(_is_duplicate(quote, other) for other in chosen):
             chosen.append(quote)
     return _in_reading_order(chosen)
 
 
 def runner_up_chunk_ids(found: DetailedSearchResult, quotes: list[Quote]) -> list[Id]:
-    """The chunks that are worth showing when more is asked for, the best first."""
+    """Return the chunks worth showing if the user asks for more, best first."""
     near = {
         quote.hit.id
         for quote in quotes
         if _relevance_margin(found, quote) >= -2 * THRESHOLD_TOLERANCE and not quote.is_only_question
-        if quote.chunk_cover >= MIN_FOLLOW_UP_COVERAGE or (quote.cosine or 0) >= MIN_FOLLOW_UP_COSINE
+        if quote.chunk_coverage >= MIN_FOLLOW_UP_COVERAGE or (quote.cosine or 0) >= MIN_FOLLOW_UP_COSINE
     }
     # Another document is more likely to be wanted than more of the same.
     seen: Counter[object] = Counter()
-    places = {}
+    is_repeat = {}
     for hit in found.result.hits:
         seen[hit.url or hit.id] += 1
-        places[hit.id] = seen[hit.url or hit.id] > 1
-    return sorted((name for name in places if name in near), key=places.__getitem__)
+        is_repeat[hit.id] = seen[hit.url or hit.id] > 1
+    return sorted((name for name in is_repeat if name in near), key=is_repeat.__getitem__)
 
 
 def matches_named_author(found: DetailedSearchResult, quote: Quote) -> bool:
-    """Whether it is by or about whom the question names. A note with no author may be about anyone."""
-    author, said = quote.hit.author, set(split_words(quote.hit.text))
-    return not author or any(name == author or said.intersection(split_words(name)[:1]) for name in found.named_authors)
+    """Return whether the quote is by or about a person whom the question names. A note with no author always is."""
+    author, words = quote.hit.author, set(split_words(quote.hit.text))
+    named = found.named_authors
+    return not author or any(name == author or words.intersection(split_words(name)[:1]) for name in named)
 
 
 def is_close_match(found: DetailedSearchResult, quote: Quote) -> bool:
-    """Whether it is plainly the passage that the question describes."""
-    return quote.chunk_cover >= CLOSE_MATCH_COVERAGE * _max_coverage(found)
+    """Return whether the quote is clearly the passage that the question describes."""
+    return quote.chunk_coverage >= CLOSE_MATCH_COVERAGE * _max_coverage(found)
 
 
 def _max_coverage(found: DetailedSearchResult) -> float:
-    """The share of the question's words that a passage can have: no article calls itself one, or says "read"."""
-    own = sum(rarity for key, rarity in found.term_idfs.items() if key not in _OF_READING)
-    return own / sum(found.term_idfs.values()) if own else 1
+    """Return the highest term coverage that a passage can reach, since no article contains "article" or "read"."""
+    reachable = sum(rarity for key, rarity in found.term_idfs.items() if key not in _READING_TERMS)
+    return reachable / sum(found.term_idfs.values()) if reachable else 1
 
 
 def asks_for_details(found: DetailedSearchResult) -> bool:
-    """It has many words of content, and does not just describe something that was read."""
+    """Return whether the question has many content words and does not merely describe something that was read."""
     keys = {matches.key.terms[0] for matches in found.matches if matches.key.role == "word"}
-    return len(keys) > _MAX_DESCRIBING and keys.isdisjoint(_OF_READING)
+    return len(keys) > _MAX_DESCRIPTION_TERMS and keys.isdisjoint(_READING_TERMS)
 
 
 def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> str | None:
-    """A word that tells which one is meant and is nowhere in memory: "bank", where the wifi password is known."""
+    """Return a qualifying word that is nowhere in memory, such as "bank" when only the wifi password is known."""
     known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
     quoted = {term for quote in quotes for term in stemmed_terms(quote)}
-    for one, other in pairwise(word for word in split_words(found.query.subject) if word != "s"):
-        for word, beside, tells in ((one, other, not one.endswith("ed")), (other, one, other.isdigit())):
-            if (
-                tells
-                and not script_ngram_size(word)
-                and known.get(stem(word)) is False
-                and stem(beside) in quoted & known.keys()
-            ):
+    for first, second in pairwise(word for word in split_words(found.query.subject) if word != "s"):
+        for word, noun, qualifies in ((first, second, not first.endswith("ed")), (second, first, second.isdigit())):
+            is_unknown = not script_ngram_size(word) and known.get(stem(word)) is False
+            if qualifies and is_unknown and stem(noun) in quoted & known.keys():
                 return word
     return None
 
 
 def _in_reading_order(chosen: list[Quote]) -> list[Quote]:
-    """Quotations of one chunk stand together as they were written, and are joined where they touch."""
+    """Group quotes by chunk in their written order, and merge those that are adjacent."""
     chunks = list(dict.fromkeys(quote.hit.id for quote in chosen))
     ordered: list[Quote] = []
     for quote in sorted(chosen, key=lambda quote: (chunks.index(quote.hit.id), quote.start)):
@@ -142,38 +136,31 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
     if quote.cosine is None:
         is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
-        return quote.chunk_cover - (
-            MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
-        ) * _max_coverage(found)
+        required = MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
+        return quote.chunk_coverage - required * _max_coverage(found)
     known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
-    floor = min(
-        MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2, MAX_RELEVANCE_THRESHOLD
-    )
+    threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
+    relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_coverage + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
-    is_exact = quote.cover > 0.99 and bool(found.query.literals)
-    return max(
-        quote.cosine + COVERAGE_WEIGHT * quote.chunk_cover + KNOWN_TERMS_WEIGHT * known - floor, 0 if is_exact else -1
-    )
+    is_exact = quote.coverage > 0.99 and bool(found.query.literals)
+    return max(relevance - min(threshold, MAX_RELEVANCE_THRESHOLD), 0 if is_exact else -1)
 
 
 def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
-    """What is stored about INV-2041 is very close in meaning to a question about INV-2042, and no answer."""
+    """Detect a question about INV-2042 when only INV-2041 is stored: very close in meaning, but not the answer."""
     missing = {m.key.terms for m in found.matches if m.key.role == "exact" and not len(m.chunks)}
-    return any(
-        _CODE.fullmatch(literal) and tuple(stemmed_terms(literal)) in missing for literal in found.query.literals
-    )
+    codes = filter(_CODE.fullmatch, found.query.literals)
+    return any(tuple(stemmed_terms(code)) in missing for code in codes)
 
 
 def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:
-    traits = compute_chunk_flags(quote.text)
-    cover = (
-        SENTENCE_COVERAGE_WEIGHT if quote.cosine is not None else SENTENCE_COVERAGE_WEIGHT + SENTENCE_COSINE_WEIGHT / 3
-    )
+    flags = compute_chunk_flags(quote.text)
+    cover = SENTENCE_COVERAGE_WEIGHT + (SENTENCE_COSINE_WEIGHT / 3 if quote.cosine is None else 0)
     return (
         quote.hit.score
         + SENTENCE_COSINE_WEIGHT * (quote.cosine or 0)
-        + cover * quote.cover
-        + ANSWER_TYPE_BONUS * (traits & found.query.wants).bit_count()
+        + cover * quote.coverage
+        + ANSWER_TYPE_BONUS * (flags & found.query.wants).bit_count()
         + BARE_CODE_PENALTY * (quote.is_code and not found.query.literals)
     )
 

@@ -1,6 +1,7 @@
-"""Which facts an answer gives, and what it must say with each."""
+"""Selects the facts that an answer quotes, and the status remark that goes with each."""
 
 import re
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import is_about_user
 from stilltrue.ids import Id
-from stilltrue.observations import USER, ValuePeriod, is_from_feeds, subject_display_name
+from stilltrue.observations import USER, Observation, ValuePeriod, is_from_feeds, subject_display_name
 from stilltrue.results.facts import CURRENT_STATUSES, Fact
 from stilltrue.results.search import TimeRange
 from stilltrue.store import chunks
@@ -29,7 +30,7 @@ MIN_TERM_COVERAGE = 0.6
 
 _PAST_TENSE = frozenset({"did", "was", "were", "had"})
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
-_DOUBT = "Said later, and may have changed that"
+_DOUBT_STANDING = "Said later, and may have changed that"
 _FILLERS = frozenset(
     stemmed_terms(
         "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
@@ -42,29 +43,40 @@ class QuotedFact(NamedTuple):
     fact: Fact
     standing: str | None
     quote: str
-    """The source's own words for it."""
+    """The source's own words for the fact."""
 
     @staticmethod
     def from_fact(fact_reader: FactReader, fact: Fact, standing: str | None) -> "QuotedFact":
-        said = chunks.fetch(fact_reader.tx, [fact.chunk.number]).values()
-        return QuotedFact(
-            fact, standing, find_verbatim_quote(fact.text, fact.value, next((chunk.text for chunk in said), fact.text))
-        )
+        chunk = chunks.fetch(fact_reader.tx, [fact.chunk.number]).get(fact.chunk.number)
+        source_text = chunk.text if chunk else fact.text
+        return QuotedFact(fact, standing, find_verbatim_quote(fact.text, fact.value, source_text))
+
+    @staticmethod
+    def with_status(fact_reader: FactReader, fact: Fact) -> "QuotedFact":
+        return QuotedFact.from_fact(fact_reader, fact, format_fact_status(fact, fact_reader.tx.clock.now()))
 
 
 @dataclass
 class SelectedFacts:
-    given: list[QuotedFact] = field(default_factory=list)
+    quoted: list[QuotedFact] = field(default_factory=list)
     reminders: list[QuotedFact] = field(default_factory=list)
-    """Constraints that the question did not ask for."""
+    """The user's constraints, such as an allergy, that are relevant although the question did not ask for them."""
     left_out: int = 0
     is_exact: bool = True
-    """If not, the facts were found by meaning alone."""
+    """False if the facts were found by meaning alone."""
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [quoted.fact for quoted in self.quoted]
+
+    @property
+    def facts_and_reminders(self) -> list[Fact]:
+        return [quoted.fact for quoted in (*self.quoted, *self.reminders)]
 
     @property
     def has_exact_answer(self) -> bool:
-        """The question asks for a slot, and the slot has answered."""
-        return self.is_exact and any(given.fact.subject for given in self.given)
+        """Whether the question asks for a slot and a fact in that slot was found."""
+        return self.is_exact and any(fact.subject for fact in self.facts)
 
 
 class FactQuestion:
@@ -75,9 +87,8 @@ class FactQuestion:
         self.wants_history = not period and (kind == "history" or is_clearly_about_past(text))
         is_dated = period is not None and "as of" in text.lower()
         # "I had a long day, what should I cook?" is about the present.
-        self.is_past = (
-            self.wants_history or is_dated or not _PAST_TENSE.isdisjoint(split_words(bare))
-        ) and kind != "advice"
+        is_past_tense = not _PAST_TENSE.isdisjoint(split_words(bare))
+        self.is_past = (self.wants_history or is_dated or is_past_tense) and kind != "advice"
         # Periods are read toward the past, so "is it open on Monday?" must not go back to last Monday.
         self.period = period if self.is_past else None
         bare = re.sub(r"\bused? to\b|\b(?<=my )old\b", " ", bare, flags=re.IGNORECASE)
@@ -88,196 +99,200 @@ class FactQuestion:
 
 
 class SearchHitFacts(NamedTuple):
-    """What the search has found."""
+    """The facts that the search hits lead to."""
 
     quoted: list[ValuePeriod]
     """The facts behind the passages that answer."""
-    overtaken: list[ValuePeriod]
-    """Retired facts whose value one of those passages gives."""
-    passing: set[int] | None
-    """Under a filter, the facts behind all the hits. No other is looked up."""
+    repeated: list[ValuePeriod]
+    """Retired facts whose value one of those passages repeats."""
+    allowed_numbers: set[int] | None
+    """With a filter, the numbers of the facts behind all hits. No other fact may be used."""
     is_listing: bool
 
 
 def find(
-    fact_reader: FactReader, question: FactQuestion, leads: SearchHitFacts, scope: str | None, buffer: dict[Id, Fact]
+    fact_reader: FactReader,
+    question: FactQuestion,
+    hit_facts: SearchHitFacts,
+    scope: str | None,
+    prefetched: dict[Id, Fact],
 ) -> SelectedFacts:
-    people = PersonResolver(fact_reader.tx, scope or fact_reader.tx.scope)
-    wordings = dict.fromkeys(
-        [
-            question.text,
-            people.replace_relations_with_names(question.text),
-            people.replace_names_with_relations(question.text),
-        ]
-    )
-    others = [FactQuestion(text, question.period) for text in list(wordings)[1:]]
-    matching = {fact.number: fact for one in (question, *others) for fact in _matching_facts(fact_reader, one, scope)}
-    asked = [fact for fact in matching.values() if leads.passing is None or fact.number in leads.passing]
-    findings = SelectedFacts(is_exact=bool(asked or leads.overtaken) or not question.terms)
-    if not any(fact.slot.subject for fact in asked):
-        asked += [fact for fact in leads.quoted if _may_match_subject(fact_reader, question, fact)]
+    matching = _match_any_wording(fact_reader, question, scope)
+    allowed = hit_facts.allowed_numbers
+    matched = [fact for fact in matching if allowed is None or fact.number in allowed]
+    is_exact = bool(matched or hit_facts.repeated) or not question.terms
+    if any(fact.slot.subject for fact in matched):
+        matched += [fact for fact in hit_facts.quoted if not fact.slot.subject]
     else:
-        asked += [fact for fact in leads.quoted if not fact.slot.subject]
-    asked = _apply_travel_rules(fact_reader, question, asked)
-    if leads.is_listing and leads.quoted:
-        chosen = list({fact.number: fact for fact in leads.quoted if fact.start <= fact_reader.at}.values())
-        findings.is_exact = True
+        matched += [fact for fact in hit_facts.quoted if _may_match_subject(fact_reader, question, fact)]
+    matched = _apply_travel_rules(fact_reader, question, matched)
+    if hit_facts.is_listing and hit_facts.quoted:
+        chosen = list({fact.number: fact for fact in hit_facts.quoted if fact.start <= fact_reader.at}.values())
+        is_exact = True
     elif question.period:
-        chosen = _facts_in_period(fact_reader, asked, question.period)
+        chosen = _facts_in_period(fact_reader, matched, question.period)
     else:
-        chosen = _current_facts(fact_reader, question, asked + leads.overtaken)
-    findings.left_out = max(len(chosen) - MAX_FACTS, 0)
-    read = _load_facts(fact_reader, chosen[:MAX_FACTS], buffer)
-    now = fact_reader.tx.clock.now()
-    for fact in read if question.period else sorted(read, key=lambda fact: fact.status not in CURRENT_STATUSES):
-        said = format_fact_status(fact, now)
+        chosen = _current_facts(fact_reader, question, matched + hit_facts.repeated)
+    quoted = _quote_facts(fact_reader, question, _load_facts(fact_reader, chosen[:MAX_FACTS], prefetched))
+    return SelectedFacts(quoted, left_out=max(len(chosen) - MAX_FACTS, 0), is_exact=is_exact)
+
+
+def _match_any_wording(fact_reader: FactReader, question: FactQuestion, scope: str | None) -> list[ValuePeriod]:
+    """Match the question as it was asked, and with people's names and relations ("my sister") swapped."""
+    people, text = PersonResolver(fact_reader.tx, scope or fact_reader.tx.scope), question.text
+    swapped = dict.fromkeys([people.replace_relations_with_names(text), people.replace_names_with_relations(text)])
+    wordings = [question, *(FactQuestion(other, question.period) for other in swapped if other != text)]
+    matching = (fact for wording in wordings for fact in _matching_facts(fact_reader, wording, scope))
+    return list({fact.number: fact for fact in matching}.values())
+
+
+def _quote_facts(fact_reader: FactReader, question: FactQuestion, chosen: list[Fact]) -> list[QuotedFact]:
+    """Quote each fact with its standing, followed by any later statements that put it in doubt."""
+    now, quoted = fact_reader.tx.clock.now(), []
+    for fact in chosen if question.period else sorted(chosen, key=lambda fact: fact.status not in CURRENT_STATUSES):
+        standing = format_fact_status(fact, now)
         if question.is_past and fact.valid_until and fact.status not in (*CURRENT_STATUSES, "stale"):
-            said = f"No longer true. It held from {format_day(fact.valid_from)} to {format_day(fact.valid_until)}"
-        findings.given.append(QuotedFact.from_fact(fact_reader, fact, said))
+            standing = f"No longer true. It held from {format_day(fact.valid_from)} to {format_day(fact.valid_until)}"
+        quoted.append(QuotedFact.from_fact(fact_reader, fact, standing))
         for later in fact_reader.facts_by_ids(note.id for note in fact.doubts if note.id.kind == "fact"):
-            findings.given.append(
-                QuotedFact.from_fact(
-                    fact_reader, later, ". ".join(filter(None, [_DOUBT, format_fact_status(later, now)]))
-                )
-            )
-    flagged = {given.fact.id: given for given in findings.given if given.standing}
-    findings.given = list({g.fact.id: flagged.get(g.fact.id, g) for g in findings.given}.values())
-    return findings
+            standing = ". ".join(filter(None, [_DOUBT_STANDING, format_fact_status(later, now)]))
+            quoted.append(QuotedFact.from_fact(fact_reader, later, standing))
+    flagged = {entry.fact.id: entry for entry in quoted if entry.standing}
+    return list({entry.fact.id: flagged.get(entry.fact.id, entry) for entry in quoted}.values())
 
 
 def add_constraint_reminders(
-    fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, buffer: dict[Id, Fact]
+    fact_reader: FactReader, findings: SelectedFacts, intents: list[str], scope: str | None, prefetched: dict[Id, Fact]
 ) -> None:
-    given = {given.fact.id for given in findings.given}
-    held = [fact for fact in prefetch.user_constraint_facts(fact_reader, intents) if scope in (None, fact.slot.scope)]
-    for fact in _load_facts(fact_reader, held, buffer):
-        if fact.id not in given and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
-            said = format_fact_status(fact, fact_reader.tx.clock.now())
-            findings.reminders.append(
-                QuotedFact.from_fact(fact_reader, fact, f"Keep in mind ({said.lower()})" if said else "Keep in mind")
-            )
+    quoted_ids = {fact.id for fact in findings.facts}
+    constraints = prefetch.user_constraint_facts(fact_reader, intents)
+    periods = [fact for fact in constraints if scope in (None, fact.slot.scope)]
+    for fact in _load_facts(fact_reader, periods, prefetched):
+        if fact.id not in quoted_ids and fact.status in CURRENT_STATUSES and fact.value != "omnivore":
+            status = format_fact_status(fact, fact_reader.tx.clock.now())
+            standing = f"Keep in mind ({status.lower()})" if status else "Keep in mind"
+            findings.reminders.append(QuotedFact.from_fact(fact_reader, fact, standing))
 
 
 def _matching_facts(fact_reader: FactReader, question: FactQuestion, scope: str | None) -> list[ValuePeriod]:
     if _ABOUT_SELF.search(question.text):
-        held = facts.list_facts(fact_reader.tx, [USER], fact_reader.at, False)
-        return [fact for fact in held if scope in (None, fact.slot.scope)]
+        periods = facts.list_facts(fact_reader.tx, [USER], fact_reader.at, False)
+        return [fact for fact in periods if scope in (None, fact.slot.scope)]
     matches = lookup.match_facts(fact_reader, question.terms, 5 * lookup.MAX_FACTS_PER_TERM, question.names)
     matches = [match for match in matches if scope in (None, match.fact.slot.scope)]
     wordings = observations.by_numbers(fact_reader.tx, [match.fact.wording for match in matches])
     fitting = []
     for fact, shared in matches:
-        said = wordings[fact.wording]
-        subject = content_terms(subject_display_name(said.subject)) - {USER}
-        is_named = bool(subject) and subject <= shared
-        is_cued = not shared.isdisjoint(slots.attribute_query_terms(fact.slot, fact.value, said.attribute))
-        if is_from_feeds(fact.sources) and fact.slot.subject:
-            is_meant = is_cued
-        elif fact.slot.subject in slots.FIRST_PERSON_SUBJECTS:
-            # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
-            is_meant = question.names <= shared
-        else:
-            is_personal = fact.kind in ("personal", "preference")
-            is_meant = is_named or (question.names <= shared and not (is_personal and subject.isdisjoint(shared)))
-            # In "the entry rule for japan", the word that is left over may be another subject.
-            is_meant = is_meant and (
-                not subject.isdisjoint(shared) or len(shared) == len(question.terms) or not said.subject
-            )
-        cover = len(shared) / len(question.terms)
-        is_meant = is_meant and (
-            shared != {"like"} or fact.slot.attribute.startswith((slots.LIKE_DISLIKE_ATTRIBUTE, "favourite"))
-        )
-        if is_meant and (cover >= (MIN_TERM_COVERAGE if fact.slot.subject else 1) or (is_named and is_cued)):
+        observation = wordings[fact.wording]
+        if _is_asked_for(question, fact, observation, shared):
             # "What do I like?" asks for the likes, though a dislike has the cue too.
-            named = len(shared & content_terms(f"{said.attribute or ''} {said.value or ''} {said.sentence}"))
-            fitting.append(
-                ((cover, named if fact.slot.attribute.startswith(slots.LIKE_DISLIKE_ATTRIBUTE) else -1), fact)
-            )
-    best = max((cover for (cover, _), _ in fitting), default=0)
-    most_named = max((named for (cover, named), _ in fitting if cover == best), default=-1)
-    return [fact for (cover, named), fact in fitting if cover == best and named in (-1, most_named)]
+            words = content_terms(f"{observation.attribute or ''} {observation.value or ''} {observation.sentence}")
+            named = len(shared & words) if fact.slot.attribute.startswith(slots.LIKE_DISLIKE_ATTRIBUTE) else -1
+            fitting.append((len(shared), named, fact))
+    most_shared, most_named = max((entry[:2] for entry in fitting), default=(0, -1))
+    return [fact for size, named, fact in fitting if size == most_shared and named in (-1, most_named)]
+
+
+def _is_asked_for(question: FactQuestion, fact: ValuePeriod, observation: Observation, shared: Set[str]) -> bool:
+    """Return whether the question asks for a fact, given the terms that they share."""
+    if shared == {"like"} and not fact.slot.attribute.startswith((slots.LIKE_DISLIKE_ATTRIBUTE, "favourite")):
+        return False
+    subject = content_terms(subject_display_name(observation.subject)) - {USER}
+    is_named = bool(subject) and subject <= shared
+    is_cued = not shared.isdisjoint(slots.attribute_query_terms(fact.slot, fact.value, observation.attribute))
+    coverage = len(shared) / len(question.terms)
+    if coverage < (MIN_TERM_COVERAGE if fact.slot.subject else 1) and not (is_named and is_cued):
+        return False
+    if is_from_feeds(fact.sources) and fact.slot.subject:
+        return is_cued
+    if fact.slot.subject in slots.FIRST_PERSON_SUBJECTS:
+        # "Where do I live?" is not answered by "My sister lives in Rome", nor the other way round.
+        return question.names <= shared
+    if not subject.isdisjoint(shared):
+        return is_named or question.names <= shared
+    # In "the entry rule for japan", the word that is left over may be another subject.
+    is_whole = len(shared) == len(question.terms) or not observation.subject
+    return is_whole and question.names <= shared and fact.kind not in ("personal", "preference")
 
 
 def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: ValuePeriod) -> bool:
-    """A sentence of the same shape about somebody else is close in meaning, and no answer."""
+    """Reject a similar sentence about somebody else, which is close in meaning but not the answer."""
     if not fact.slot.subject:
         return True
-    said = observations.by_number(fact_reader.tx, fact.wording)
+    observation = observations.by_number(fact_reader.tx, fact.wording)
     if is_from_feeds(fact.sources):
-        return feed_facts.may_answer_question(fact, said, question.terms)
+        return feed_facts.may_answer_question(fact, observation, question.terms)
     present = set(facts.indexed_words(fact_reader.tx, [fact.number]).get(fact.number, "").split())
     if question.names - present:
         return False
     if fact.slot.subject not in slots.FIRST_PERSON_SUBJECTS and fact.kind not in ("personal", "preference", "note"):
-        return not content_terms(said.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
+        return not content_terms(observation.subject).isdisjoint(question.terms) or present.issuperset(question.terms)
     people = _relative_terms().intersection(question.terms) - present
     is_other = fact.kind in ("personal", "preference") and fact.slot.subject not in slots.FIRST_PERSON_SUBJECTS
-    is_unnamed = content_terms(said.subject).isdisjoint(question.terms) and (
-        question.is_of_self or is_about_user(fact.slot)
-    )
-    return not people and not (is_other and is_unnamed)
+    is_unnamed = content_terms(observation.subject).isdisjoint(question.terms)
+    return not people and not (is_other and is_unnamed and (question.is_of_self or is_about_user(fact.slot)))
 
 
-def _apply_travel_rules(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
-    """Without other passports' rules, and with whatever else is known of whether a place is open."""
-    said = observations.subject_attribute_values(
-        fact_reader.tx, [fact.wording for fact in asked if fact.kind == "visa"]
-    )
-    kept = [
-        f
-        for f in asked
-        if f.wording not in said or not passports.is_for_other_passport(fact_reader, said[f.wording][1], question.text)
-    ]
-    return [
-        *kept,
-        *(other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)),
-    ]
+def _apply_travel_rules(
+    fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]
+) -> list[ValuePeriod]:
+    """Drop entry rules for other passports, and add the facts that affect whether a place is open."""
+    wordings = [fact.wording for fact in matched if fact.kind == "visa"]
+    visas = observations.subject_attribute_values(fact_reader.tx, wordings)
+    foreign = {n for n, visa in visas.items() if passports.is_for_other_passport(fact_reader, visa[1], question.text)}
+    kept = [fact for fact in matched if fact.wording not in foreign]
+    return kept + [other for fact in kept for other in feed_facts.facts_related_to_opening_hours(fact_reader, fact)]
 
 
 def _relative_terms() -> set[str]:
     return set(stemmed_terms(vocabulary.load_toml("vocabulary")["words"]["relatives"] + " wife husband partner"))
 
 
-def _current_facts(fact_reader: FactReader, question: FactQuestion, asked: list[ValuePeriod]) -> list[ValuePeriod]:
-    """What holds. A retired fact is given too if the question names it, asks for history, or has nothing else."""
-    holding: dict[int, ValuePeriod] = {}
-    retired: dict[int, ValuePeriod] = {}
-    for fact in sorted(asked, key=lambda fact: -fact.confirmed):
-        in_place = fact_reader.current_replacements(fact)
-        holding |= {other.number: other for other in in_place}
-        for other in [fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot):
-            if other.has_ended(fact_reader.at):
-                retired[other.number] = other
-    for fact in holding.values():  # What it was named to replace may be in another slot.
-        for ending in observations.by_target(fact_reader.tx, observations.by_number(fact_reader.tx, fact.number).gid):
-            ended = facts.by_number(fact_reader.tx, facts.fact_id_for_observation(fact_reader.tx, ending.gid))
-            if ended and not fact_reader.is_valid(ended):
-                retired[ended.number] = ended
-    held_now = {(fact.slot, fact.value) for fact in holding.values()}
-    said = observations.by_numbers(fact_reader.tx, [fact.wording for fact in (*holding.values(), *retired.values())])
-    current = {term for fact in holding.values() for term in content_terms(said[fact.wording].value)}
+def _current_facts(fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]) -> list[ValuePeriod]:
+    """Return current facts, plus retired ones if the question names them, asks for history, or has no others."""
+    matched = sorted(matched, key=lambda fact: -fact.confirmed)
+    current_facts = {other.number: other for fact in matched for other in fact_reader.current_replacements(fact)}
+    retired = {fact.number: fact for fact in _slot_history(fact_reader, matched) if fact.has_ended(fact_reader.at)}
+    retired |= _explicitly_replaced(fact_reader, current_facts)
+    current_values = {(fact.slot, fact.value) for fact in current_facts.values()}
+    numbers = [fact.wording for fact in (*current_facts.values(), *retired.values())]
+    wordings = observations.by_numbers(fact_reader.tx, numbers)
+    current = {term for fact in current_facts.values() for term in content_terms(wordings[fact.wording].value)}
     shown: list[ValuePeriod] = []
     for fact in sorted(retired.values(), key=lambda fact: (-fact.start, -fact.number)):
-        value = content_terms(said[fact.wording].value)
-        is_over = (fact.slot, fact.value) not in held_now
+        value = content_terms(wordings[fact.wording].value)
+        is_over = (fact.slot, fact.value) not in current_values
         is_named = bool(value - current) and value <= set(question.terms)
-        if question.wants_history or (is_over and (is_named or not (holding or shown))):
+        if question.wants_history or (is_over and (is_named or not (current_facts or shown))):
             shown.append(fact)
-    return [*holding.values(), *shown]
+    return [*current_facts.values(), *shown]
 
 
-def _facts_in_period(fact_reader: FactReader, asked: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
+def _explicitly_replaced(fact_reader: FactReader, numbers: Iterable[int]) -> dict[int, ValuePeriod]:
+    """Return the facts that these facts were declared to replace, which may be in other slots."""
+    tx, replaced = fact_reader.tx, {}
+    for number in numbers:
+        for ending in observations.by_target(tx, observations.by_number(tx, number).gid):
+            ended = facts.by_number(tx, facts.fact_id_for_observation(tx, ending.gid))
+            if ended and not fact_reader.is_valid(ended):
+                replaced[ended.number] = ended
+    return replaced
+
+
+def _slot_history(fact_reader: FactReader, matched: list[ValuePeriod]) -> list[ValuePeriod]:
+    """Return the facts, with all other values of those whose slot holds one value at a time."""
+    groups = ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot) for fact in matched)
+    return list({fact.number: fact for group in groups for fact in group}.values())
+
+
+def _facts_in_period(fact_reader: FactReader, matched: list[ValuePeriod], period: TimeRange) -> list[ValuePeriod]:
     start, end = to_micros(period.start), to_micros(period.end)
-    every = {
-        other.number: other
-        for fact in asked
-        for other in ([fact] if fact.many else facts.in_slot(fact_reader.tx, fact.slot))
-    }
-    held = [fact for fact in every.values() if fact.start < end and not fact.has_ended(start)]
-    return sorted(held, key=lambda fact: -fact.start)
+    history = _slot_history(fact_reader, matched)
+    overlapping = [fact for fact in history if fact.start < end and not fact.has_ended(start)]
+    return sorted(overlapping, key=lambda fact: -fact.start)
 
 
-def _load_facts(fact_reader: FactReader, held: list[ValuePeriod], buffer: dict[Id, Fact]) -> list[Fact]:
-    missed = fact_reader.build_facts(fact for fact in held if Id("fact", fact.number) not in buffer)
-    known = buffer | {fact.id: fact for fact in missed}
-    return [known[Id("fact", fact.number)] for fact in held]
+def _load_facts(fact_reader: FactReader, periods: list[ValuePeriod], prefetched: dict[Id, Fact]) -> list[Fact]:
+    missed = fact_reader.build_facts(fact for fact in periods if Id("fact", fact.number) not in prefetched)
+    known = prefetched | {fact.id: fact for fact in missed}
+    return [known[Id("fact", fact.number)] for fact in periods]

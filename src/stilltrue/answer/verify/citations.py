@@ -1,4 +1,4 @@
-"""Cuts a model's stream into sentences, and reads their citations in whatever way it wrote them."""
+"""Splits a model's stream into sentences, and parses their citations in whatever form the model wrote them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,14 +8,14 @@ from stilltrue.documents import sanitize_text
 from stilltrue.ids import Id
 from stilltrue.text.sentences import sentence_spans
 
-# A number is never given back in parts, or one long one would be tried as every possible list of shorter ones.
+# The digits are possessive, or a long number would be tried as every possible list of shorter ones.
 _ID = r"(?:chunk|fact|web|query)\\?[_ -]?\d++"
 _OPEN, _CLOSE = r"[\[(【]{1,3}", r"[\])】]{1,3}"
 _NAMED = (
     rf"{_OPEN}\s?(?:(?:sources?|see|id):? )?\"?{_ID}\"?"
     rf"(?:(?:[,;]| and|\],? ?\[)? ?\"?(?:{_ID}|\d++)\"?){{0,30}}\s?{_CLOSE}|\b(?:chunk|fact|web|query)\\?_\d+\b"
 )
-# Whatever else is dressed as one goes too, except in code.
+# Anything else that looks like a citation is removed too, except in code.
 _CITATION = re.compile(rf"{_NAMED}|\[\[[^\[\]\n]{{0,80}}\]\]|(?<!\S)\[\^?\d{{1,3}}\]|【[^】]{{0,80}}】", re.IGNORECASE)
 _IN_CODE = re.compile(_NAMED, re.IGNORECASE)
 _MAY_END = re.compile(r"[.!?…。！？।\n]")
@@ -27,19 +27,19 @@ _LONGEST_SENTENCE = 1200
 
 class ParsedCitations(NamedTuple):
     text: str
-    """With only the known citations, each in the one form."""
+    """The sentence with only the known citations, each written as `[[id]]`."""
     ids: list[Id]
     has_unknown: bool
     unsourced: str
-    """The words that rested on an unknown one alone."""
+    """The words whose only citation was unknown."""
 
 
 def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = False) -> ParsedCitations:
     cited: list[Id] = []
     has_unknown = False
 
-    # Control characters mark the places meanwhile. A sentence has none of its own.
-    def one(match: re.Match[str]) -> str:
+    # Control characters serve as temporary markers. A sanitised sentence has none of its own.
+    def mark(match: re.Match[str]) -> str:
         nonlocal has_unknown
         found = re.findall(r"(chunk|fact|web|query)\\?[_ -]?0*(\d+)", match[0].lower())
         names = [Id(kind, int(number)) for kind, number in found]
@@ -50,7 +50,7 @@ def normalize(sentence: str, is_known: Callable[[Id], bool], *, is_code: bool = 
         cited.extend(fresh)
         return "".join(f"\0{name}\1" for name in fresh) or ("\3" if any(map(is_known, names)) else "\2")
 
-    marked = (_IN_CODE if is_code else _CITATION).sub(one, sentence)
+    marked = (_IN_CODE if is_code else _CITATION).sub(mark, sentence)
     unsourced = " ".join(re.findall(r"(?:^|(?<=[\x01-\x03]))([^\x00-\x03]*)\x02(?![\s,\x02]*[\x00\x03])", marked))
     text = re.sub(r"[ \t]*[\x02\x03]", "", marked)
     while not is_code and "`" not in text and re.search(r"\[\[[^\[\]]*\]\]", text):  # Taking one out can close another.
@@ -64,15 +64,15 @@ def strip(sentence: str) -> str:
 
 
 class SentenceSplitter:
-    """A citation that follows a full stop belongs to the sentence before it."""
+    """Splits streamed text into sentences. A citation after a full stop belongs to the sentence before it."""
 
     def __init__(self) -> None:
         self._pending = ""
 
-    def feed(self, piece: str) -> Iterator[str]:
-        """Each sentence that is now whole, with the space after it."""
-        self._pending += piece
-        if _MAY_END.search(self._pending[-len(piece) - 120 :]):
+    def feed(self, fragment: str) -> Iterator[str]:
+        """Yield each sentence that is now complete, with its trailing space."""
+        self._pending += fragment
+        if _MAY_END.search(self._pending[-len(fragment) - 120 :]):
             yield from self._split(is_last=False)
         if len(self._pending) > _LONGEST_SENTENCE:
             yield from self._split(is_last=True)

@@ -1,4 +1,4 @@
-"""How an English sentence stands to what it names: it denies it, puts it in the past, or says it of the user."""
+"""Tells whether an English sentence denies something, puts it in the past, or claims it of the user."""
 
 import re
 
@@ -9,7 +9,7 @@ NEGATION_PATTERN = re.compile(r"\b(?:not|no|never|nothing|none|neither|nor|canno
 _DENIES_SOFTLY = re.compile(
     r"\b(?:non-?\w+|un\w{4,}|without|fail\w*|refus\w+|declin\w+|lack\w*|avoid\w*|against)\b", re.I
 )
-_PASSED_OVER = STOP_WORDS | {"longer", "want", "plan", "going", "really", "yet"}
+_SKIPPED_WORDS = STOP_WORDS | {"longer", "want", "plan", "going", "really", "yet"}
 _REFUSES = re.compile(r"\b(?:refus|declin|reject|cancel|fail)\w*", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?()\n]| (?:and|but|while|whereas|so|because) ", re.IGNORECASE)
 _PAST = re.compile(
@@ -37,11 +37,9 @@ _ENGLISH = frozenset(
 
 
 def contradicts(claim: str, source: str) -> bool:
-    """One denies the very word that the other affirms."""
-    (claim_yes, claim_no), (source_yes, source_no) = (
-        _affirmed_and_denied_terms(claim),
-        _affirmed_and_denied_terms(source),
-    )
+    """Return whether one text denies the very word that the other affirms."""
+    claim_yes, claim_no = _affirmed_and_denied_terms(claim)
+    source_yes, source_no = _affirmed_and_denied_terms(source)
     is_all_affirmed = not (NEGATION_PATTERN.search(source) or _DENIES_SOFTLY.search(source) or _REFUSES.search(source))
     if is_all_affirmed and (claim_no & source_yes or _REFUSES.search(claim)):
         return True
@@ -49,7 +47,7 @@ def contradicts(claim: str, source: str) -> bool:
 
 
 def is_stated_as_past(claim: str, value: frozenset[str] | set[str]) -> bool:
-    """In each clause that has the value, or in the whole sentence if none has."""
+    """Return whether each clause with the value is in the past or, if no clause has it, the whole sentence is."""
     is_past, verdicts = False, []
     for clause in _CLAUSE_END.split(claim):
         is_marked = bool(_PAST.search(clause) or NEGATION_PATTERN.search(clause)) and not _PRESENT.search(clause)
@@ -65,7 +63,7 @@ def is_stated_as_current(claim: str) -> bool:
 
 
 def is_claim_about_user(claim: str) -> bool:
-    """Advice to them does not count."""
+    """Return whether the sentence states something about the user. Advice does not count."""
     return bool(_OF_THE_USER.search(claim))
 
 
@@ -75,18 +73,17 @@ def is_non_english(text: str) -> bool:
 
 
 def is_german(text: str) -> bool:
-    """Every noun has a capital there, so a capital tells no name."""
+    """Detect German, where every noun is capitalised and so capitals do not mark names."""
     return not _GERMAN.isdisjoint(text.lower().split())
 
 
 def _affirmed_and_denied_terms(text: str) -> tuple[set[str], set[str]]:
-    """The terms that are affirmed, and those that come first after a denial."""
+    """Return the affirmed terms, and the first term after each negation."""
     affirmed, denied = set[str](), set[str]()
     for clause in _CLAUSE_END.split(text):
-        before, *after = NEGATION_PATTERN.split(
-            re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause)
-        )
+        clause = re.sub(r"(?i)\bnot (?:only|just)\b|\bcan['’]t (?:wait|believe)\b", "", clause)
+        before, *after = NEGATION_PATTERN.split(clause)
         affirmed |= content_terms(before)
         for part in after:
-            denied.update([stem(word) for word in split_words(part) if word not in _PASSED_OVER][:1])
+            denied.update([stem(word) for word in split_words(part) if word not in _SKIPPED_WORDS][:1])
     return affirmed, denied

@@ -1,4 +1,4 @@
-"""Chats and answers: an answer's progress, its text as it comes, its sources, and with `--explain` how it was made."""
+"""Prints chats and answers: progress, streamed text, sources and the `--explain` trace."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from stilltrue.cli.rendering import facts, passages, progress
+from stilltrue.cli.rendering import passages, progress
 from stilltrue.cli.rendering.terminal import (
     console,
     format_datetime,
@@ -19,7 +19,7 @@ from stilltrue.cli.rendering.terminal import (
     print_wrapped,
 )
 from stilltrue.documents import sanitize_text
-from stilltrue.ids import cited_ids, find_id
+from stilltrue.ids import find_id
 from stilltrue.results.answers import (
     Answer,
     AnswerTextEvent,
@@ -37,7 +37,6 @@ from stilltrue.results.answers import (
     TraceEvent,
 )
 from stilltrue.results.progress import Progress, ProgressCallback
-from stilltrue.results.search import CitedSource
 from stilltrue.text.formatting import format_count
 
 _CITATION = re.compile(r"\[\[(\w+)\]\]")
@@ -46,7 +45,7 @@ _STYLES = {"sure": "bold green", "unsure": "bold yellow", "unknown": "bold"}
 
 
 class LiveAnswerDisplay:
-    """Shows one answer while it is made."""
+    """Shows an answer's progress and streams its text to the terminal."""
 
     def __init__(self, status: Status | None, is_shown: bool) -> None:
         self._status, self._is_shown = status, is_shown
@@ -64,8 +63,8 @@ class LiveAnswerDisplay:
             self._stop()
             if self._is_shown and not event.is_quotation:
                 self._write(event.text)
-        elif self._status and (doing := _status_text(event)):
-            self._status.update(Text(doing[:70], "dim"))
+        elif self._status and (activity := _status_text(event)):
+            self._status.update(Text(activity[:70], "dim"))
 
     def end(self) -> None:
         self._stop()
@@ -80,7 +79,7 @@ class LiveAnswerDisplay:
             self._status = None
 
     def _write(self, text: str) -> None:
-        """Wrapped as it comes, since the end of a line is not known when its start is printed."""
+        """Print streamed text, wrapping it here because a line's start is printed before its end is known."""
         column, wrapped = self._column or 0, ""
         for gap, word in re.findall(r"(\s*)(\S+)", text):
             if "\n" not in gap and column and column + len(gap + word) > line_width():
@@ -95,89 +94,81 @@ class LiveAnswerDisplay:
 def live_answer_display(*, is_shown: bool) -> Iterator[LiveAnswerDisplay]:
     errors = Console(stderr=True)
     status = errors.status(Text("Thinking", "dim")) if errors.is_terminal else None
-    watcher = LiveAnswerDisplay(status, is_shown)
+    display = LiveAnswerDisplay(status, is_shown)
     try:
         if status:
             status.start()
-        yield watcher
+        yield display
     finally:
-        watcher.end()
+        display.end()
 
 
 def print_answer(question: str, result: Answer, *, explain: bool = False) -> None:
-    """A model's text has been shown already."""
+    """Print an answer with its sources. Text that a model wrote has been streamed already, and is left out."""
     passages.print_time_range(result.range)
     if result.model:
         for source in result.sources:
             passages.print_source(question, source)
     else:
-        print_quoted_answer(question, _print_headline(result), result.sources)
+        _print_blocks(question, result)
     if result.related:
         print_wrapped(Text("On the subject, but not the answer:", "dim"))
         for source in result.related:
             passages.print_related_passage(source)
-    if not result.text.startswith("Noted.") and result.learnt:
-        facts.print_verdicts(result.learnt)
-    for follow_up in result.follow_ups if result.model else ():
-        print_wrapped(Text(f"Next: {follow_up}", "dim"))
+    if result.model:
+        for follow_up in result.follow_ups:
+            print_wrapped(Text(f"Next: {follow_up}", "dim"))
     if explain:
-        for event in result.trace:
-            print_wrapped(Text(_describe_event(event)), Text(f"{event.at:6.2f} s  ", "dim"))
-        if not result.usage.calls:
-            print_wrapped(Text(f"No model was called. This is {result.chat}.", "dim"))
+        _print_trace(result)
     if result.usage.calls:
-        learnt = {"learnt": f"{format_count(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
-        parts = [
-            result.model,
-            format_token_usage(result.usage),
-            learnt.get(result.extraction, f"learning {result.extraction}"),
-        ]
-        print_wrapped(Text(" · ".join(filter(None, [*parts, result.chat if find_id(result.chat) else None])), "dim"))
+        _print_usage(result)
 
 
-def _print_headline(result: Answer) -> str:
-    """Print the value, or the doubt, in the colour of its certainty. Returns the rest of the text."""
-    head, _, rest = result.text.partition("\n\n")
-    if result.learnt or _CITATION.search(head) or (result.certainty == "sure" and not result.value):
-        return result.text
-    print_wrapped(Text(head, _STYLES[result.certainty]))
-    if rest or result.related:
-        print_wrapped()
-    return rest
-
-
-def print_quoted_answer(question: str, text: str, sources: list[CitedSource]) -> None:
-    """Each paragraph that is one quotation stands for its source."""
-    unshown = {source.id: source for source in sources}
-    for paragraph in filter(None, text.split("\n\n")):
-        cited = re.search(r"\[\[(\w+)\]\]$", paragraph)
-        if not (cited and "”" in paragraph) or len(_CITATION.findall(paragraph)) > 1 or "\n- Now: " in paragraph:
-            print_with_citations(paragraph)
-            if sources:
+def _print_blocks(question: str, result: Answer) -> None:
+    """Print the headline in the colour of its certainty, and each quoted source once, in place of its quotations."""
+    blocks = [block for block in result.blocks if block.text]
+    if blocks and blocks[0].kind == "headline":
+        print_wrapped(Text(blocks.pop(0).text, _STYLES[result.certainty]))
+        if blocks or result.related:
+            print_wrapped()
+    unshown = {source.id: source for source in result.sources}
+    for block in blocks:
+        if block.kind != "quotation":
+            print_with_citations(block.text)
+            if result.sources:
                 print_wrapped()
-        elif cited[1] in unshown:
-            passages.print_source(question, unshown.pop(cited_ids(cited[0])[0]))
+        elif block.source in unshown:
+            passages.print_source(question, unshown.pop(block.source))
 
 
-def print_chats(found: list[Chat], limit: int) -> None:
-    if not found:
+def _print_trace(result: Answer) -> None:
+    for event in result.trace:
+        print_wrapped(Text(_describe_event(event)), Text(f"{event.at:6.2f} s  ", "dim"))
+    if not result.usage.calls:
+        print_wrapped(Text(f"No model was called. This is {result.chat}.", "dim"))
+
+
+def _print_usage(result: Answer) -> None:
+    outcomes = {"learnt": f"{format_count(len(result.learnt), 'statement')} learnt", "nothing": "nothing new learnt"}
+    learning = outcomes.get(result.extraction, f"learning {result.extraction}")
+    parts = [result.model, format_token_usage(result.usage), learning, result.chat if find_id(result.chat) else None]
+    print_wrapped(Text(" · ".join(filter(None, parts)), "dim"))
+
+
+def print_chats(chats: list[Chat], limit: int) -> None:
+    if not chats:
         return print_wrapped("There are no chats yet. `stilltrue chat` starts one.")
-    print_table(
-        [
-            (
-                Text(one.id, "cyan"),
-                Text(format_datetime(one.updated)),
-                Text(format_count(one.messages, "message"), "dim"),
-                Text(one.title),
-            )
-            for one in found
-        ]
-    )
-    return print_limit_hint(found, limit)
+    print_table([_chat_row(chat) for chat in chats])
+    return print_limit_hint(chats, limit)
 
 
-def print_messages(said: list[ChatMessage]) -> None:
-    for message in said:
+def _chat_row(chat: Chat) -> tuple[Text, ...]:
+    size = format_count(chat.messages, "message")
+    return Text(chat.id, "cyan"), Text(format_datetime(chat.updated)), Text(size, "dim"), Text(chat.title)
+
+
+def print_messages(messages: list[ChatMessage]) -> None:
+    for message in messages:
         if message.role == "user":
             print_wrapped(Text(message.text, "bold"), "> ")
         else:
@@ -197,9 +188,9 @@ def format_token_usage(usage: TokenUsage) -> str:
 
 
 def _highlight_citations(text: str) -> Text:
-    marked = Text(text)
-    marked.highlight_regex(_CITATION, "cyan")
-    return marked
+    highlighted = Text(text)
+    highlighted.highlight_regex(_CITATION, "cyan")
+    return highlighted
 
 
 def _status_text(event: TraceEvent) -> str | None:
@@ -218,7 +209,7 @@ def _status_text(event: TraceEvent) -> str | None:
 def _describe_event(event: TraceEvent) -> str:
     match event:
         case RouteEvent():
-            about = ", ".join(filter(None, [event.route, event.intent, "complex" * event.is_complex]))
+            about = ", ".join(filter(None, [event.route, event.intent, "complex" if event.is_complex else None]))
             return f"route ({about}): {event.question[:300]}"
         case PlanEvent():
             steps = [
@@ -231,10 +222,8 @@ def _describe_event(event: TraceEvent) -> str:
             outcome = event.error or _format_ids(event.found)
             return f"step {event.step} used {event.tool} {event.arguments} in {event.seconds:.2f} s: {outcome}"
         case ModelCallEvent():
-            tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-            return sanitize_text(
-                f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {event.error or tokens}"
-            )
+            outcome = event.error or f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+            return sanitize_text(f"{event.purpose} call to {event.model} in {event.seconds:.2f} s: {outcome}")
         case EvidenceRankedEvent():
             size = f" of about {event.tokens:,} tokens" if event.tokens else ""
             return f"evidence{size}, leaving out {event.left_out}: {_format_ids(event.read)}"
