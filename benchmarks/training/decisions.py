@@ -77,7 +77,7 @@ def cases_of(life: Life, fold: int, memory: Memory, wordings: int) -> list[Case]
     cases = []
     for question in life.questions:
         for wording in question["wordings"][:wordings]:
-            asked = ContextualQuestion(wording, SearchFilters(), after=question.get("after"))
+            asked = ContextualQuestion(wording, SearchFilters(), previous=question.get("after"))
             found = retrieval.search(memory._context, asked)
             pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.after, ())][:2]
             if found.scene:
@@ -133,7 +133,7 @@ def fit(cases: list[Case], reader: CachedReader) -> list[decide.AnswerDecision]:
         cases, cross_fitted("states", cases, each(features.assertion_features), labels(), network), strict=True
     ):
         for candidate, chance in zip(case.candidates, chances.tolist(), strict=True):
-            candidate.states = chance
+            candidate.p_asserted = chance
 
     rankings = [decide.rank_candidates(case.candidates) for case in cases]
     pairs = list(zip(cases, rankings, strict=True))

@@ -1,5 +1,6 @@
 """The kinds of line in an export, as models that validate them. The format is in docs/storage.md."""
 
+from stilltrue.results.answers import AnswerBlockKind
 import json
 from datetime import UTC
 from typing import Annotated, Any, Literal, TypeVar
@@ -43,6 +44,8 @@ Text = Annotated[str, BeforeValidator(_clean)]
 Gid = Annotated[str, Field(pattern="^[0-9a-f]{32}$"), AfterValidator(bytes.fromhex)]
 Time = Annotated[int, BeforeValidator(_read_time)]
 Count = Annotated[int, Field(ge=0, le=2**31)]
+Span = tuple[Count, Count]
+Block = tuple[AnswerBlockKind, Span, Span | None, Span | None]
 Location = Annotated[str, AfterValidator(sanitize_text)]
 
 
@@ -111,6 +114,7 @@ class MessageRow(ExportRow):
     read: list[tuple[Gid, Blankable[Count]]] = []
     found: list[tuple[Gid, bool]] = []
     outside: Annotated[list[dict[str, Any]], AfterValidator(_outside_sources)] | None = None
+    blocks: Annotated[list[Block], AfterValidator(json.dumps)] | None = None
 
 
 class ReviewRow(ExportRow):

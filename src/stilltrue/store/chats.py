@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from stilltrue.errors import NotFoundError
 from stilltrue.ids import Id, cited_ids, find_id
+from stilltrue.results.answers import AnswerBlock
+from stilltrue.store import message_blocks
 from stilltrue.store.database import Transaction
 from stilltrue.store.feature_tables import FEATURE_TABLES
 
@@ -51,6 +53,8 @@ class ChatMessageRow(NamedTuple):
     """The results that a follow-up can refer to, in order, and whether each has been shown."""
     outside: Sequence[dict[str, Any]] = ()
     """The cited sources that are not in memory: web results and query results."""
+    blocks: Sequence[AnswerBlock] = ()
+    """The paragraphs of an answer. Empty for one that version 0.1.0 stored."""
 
 
 def new_message(tx: Transaction, role: str, text: str) -> ChatMessageRow:
@@ -107,20 +111,21 @@ def add_message(
     tx: Transaction, chat: bytes, message: ChatMessageRow, gids: Mapping[Id, bytes], read: Iterable[bytes] = ()
 ) -> None:
     """Store a message. `gids` maps the ids that it cites or found to global ids. `read` lists all that it used."""
-    text = message.text
-    cited = [name for name in cited_ids(text) if name in gids]
+    numbered = {}
+    cited = [name for name in cited_ids(message.text) if name in gids]
     for citation, name in enumerate(cited, 1):
         # Ids differ between devices, so the stored text numbers its citations from 1 instead.
-        text = text.replace(f"[[{name}]]", f"[[{citation}]]")
+        numbered[f"[[{name}]]"] = f"[[{citation}]]"
         add_source_link(tx, message.gid, gids[name], citation)
     for source in read:
         add_source_link(tx, message.gid, source)
     position = next_message_position(tx, chat, message.role)
     outside = json.dumps(message.outside, ensure_ascii=False) if message.outside else None
     tx.rows(
-        f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(message.gid, *position, chat, message.role, message.time, *message.turn, text, outside),
+        f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside, "
+        "blocks) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(message.gid, *position, chat, message.role, message.time, *message.turn),
+        *(message_blocks.replace_citations(message.text, numbered), outside, message_blocks.encode(message.blocks, numbered)),
     )
     add_search_results(tx, message.gid, [(gids[name], is_shown) for name, is_shown in message.found if name in gids])
 
@@ -174,15 +179,17 @@ def prefetch_hit_rate(tx: Transaction) -> float | None:
 
 
 def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMessageRow]:
-    rows = tx.rows(f"SELECT gid, role, text, time, outside, intent, cited, warm FROM messages WHERE {where}", *values)
+    columns = "gid, role, text, time, outside, blocks, intent, cited, warm"
+    rows = tx.rows(f"SELECT {columns} FROM messages WHERE {where}", *values)
     messages = []
-    for gid, role, text, time, outside, *turn in rows:
-        for citation, name in tx.rows(
+    for gid, role, text, time, outside, layout, *turn in rows:
+        links = tx.rows(
             f"SELECT citation, {_PUBLIC_ID_SQL.format('l.read')} FROM links l WHERE reader = ? AND citation NOTNULL",
             gid,
-        ):
-            text = text.replace(f"[[{citation}]]", f"[[{name}]]" if name else "")
+        )
+        named = {f"[[{citation}]]": f"[[{name}]]" if name else "" for citation, name in links}
+        blocks, text = message_blocks.decode(layout, text, named), message_blocks.replace_citations(text, named)
         query = f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place"
         found = [(row_id, bool(is_shown)) for name, is_shown in tx.rows(query, gid) if (row_id := find_id(name))]
-        messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]")))
+        messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]"), blocks))
     return messages

@@ -25,7 +25,7 @@ _CHUNK_COLUMNS = {
     "origins": "(SELECT json_group_array(json_array(location, key)) FROM origins "
     "JOIN sources s ON s.id = source WHERE document = d.id)",
 }
-_MESSAGE_COLUMNS = "gid role time intent cited warm text outside".split()
+_MESSAGE_COLUMNS = "gid role time intent cited warm text outside blocks".split()
 _IS_STORED = " OR ".join(f"{{0}} IN (SELECT gid FROM {table})" for table in chats.SOURCE_TABLES)
 
 
@@ -48,6 +48,7 @@ def message_rows(tx: Transaction) -> Iterator[ExportRow]:
     ):
         row = dict(zip(["id", *_MESSAGE_COLUMNS[1:]], values, strict=True))
         row["outside"] = json.loads(row["outside"] or "[]")
+        row["blocks"] = json.loads(row["blocks"] or "[]")
         # A chunk that was read but not cited is deleted when its file changes.
         read = tx.rows(
             f"SELECT read, citation FROM links WHERE reader = ? AND (read = ? OR {_IS_STORED.format('read')})",

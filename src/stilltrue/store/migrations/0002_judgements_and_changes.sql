@@ -92,3 +92,6 @@ SELECT NULL, randomblob(16), (SELECT value FROM meta WHERE name = 'device'), 0, 
 FROM repositories;
 DROP TABLE repositories;
 CREATE TRIGGER aliases_update AFTER UPDATE ON aliases BEGIN INSERT INTO noting VALUES ('aliases', new.id); END;
+
+-- The kinds of an answer's paragraphs and their offsets in its text, as JSON. It holds no words.
+ALTER TABLE messages ADD COLUMN blocks TEXT;

@@ -26,14 +26,14 @@ FIELDS_BY_KIND = {
         "contents": "feed key chunk since until",
         "fetches": "gid scope feed time",
         "chats": "gid scope confined time title",
-        "messages": "gid chat turn role time intent cited warm text outside links found",
+        "messages": "gid chat turn role time intent cited warm text outside links found blocks",
         **dict.fromkeys(FEATURE_TABLES.values(), "gid scope time body"),
         "reviews": "gid scope old new time verdict statement",
         "projects": "gid project scope name folder is_repository origin created is_chosen time",
     }.items()
 }
 SYNCED_KINDS = list(FIELDS_BY_KIND)
-FIELDS_ADDED_IN_FORMAT_2 = {"observations": 3}
+FIELDS_ADDED_IN_FORMAT_2 = {"observations": 3, "messages": 1}
 """How many fields are missing from the end of a body in format 1."""
 
 _COMPUTED_FIELDS = {
