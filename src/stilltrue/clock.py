@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from dateutil import tz
 
 from stilltrue.errors import UsageError
+from stilltrue.messages import user_message
 
 TimeLike = datetime | date | str | int | float
 
@@ -89,10 +90,7 @@ def _parse_written_date(written: str, date_order: str) -> datetime:
     if numeric := _DAY_AND_MONTH.search(written):
         first, separator, second = int(numeric[1]), numeric[2], int(numeric[3])
         if date_order == "auto" and separator != "." and first != second and max(first, second) <= 12:
-            raise UsageError(
-                f"{written!r} could have the day or the month first. Write it as YYYY-MM-DD, "
-                "or run `stilltrue config set time.date_order dmy` (or mdy)."
-            )
+            raise UsageError(user_message("ambiguous_date", date=written))
         day_first = date_order == "dmy" or (date_order == "auto" and separator == ".")
     # dateutil reads "GMT+2" as POSIX does, two hours west. People mean east.
     written = re.sub(r"\b(?:GMT|UTC) ?(?=[+-]\d)", "", written)

@@ -18,6 +18,7 @@ from stilltrue.documents import SCREEN_KIND
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts import outdated_chunks
 from stilltrue.ids import Id
+from stilltrue.messages import user_message
 from stilltrue.net import NetworkClient
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.results.search import ActivityHistogram, SearchResult
@@ -691,7 +692,7 @@ class Memory:
             faults = self.sync(embed=False).faults if self.syncing.status() else []
         except StilltrueError as error:
             return str(error)
-        return "Some batches could not be read. Run `stilltrue sync`." if faults else None
+        return user_message("unread_batches") if faults else None
 
     def _require_whole_memory(self, what: str) -> None:
         if self._database.scope is not None or self._assistant is not None:

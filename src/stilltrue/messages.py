@@ -100,7 +100,7 @@ WORDINGS = {
         assistant="The changes tool lists them all.",
     ),
     "fact_unchanged": Wording(
-        "Nothing has changed fact_{number}, or may have.",
+        "That fact has not changed, and is not in doubt.",
         "`stilltrue changes` lists what has.",
         app="Changes lists what has.",
     ),
@@ -112,7 +112,7 @@ WORDINGS = {
     "incognito_chat_ended": Wording(
         "That incognito chat has ended.", "Use `stilltrue chat --incognito` to hold one open.", app="Start a new chat."
     ),
-    "nothing_to_undo": Wording("{task} has no {change} to undo.", "`stilltrue tasks show` lists its files.", app=""),
+    "nothing_to_undo": Wording("That task has no {change} to undo.", "`stilltrue tasks show` lists its files.", app=""),
     # Imports and watches
     "ambiguous_date": Wording(
         "{date!r} could have the day or the month first. Write it as YYYY-MM-DD, or",
@@ -141,7 +141,7 @@ WORDINGS = {
         "A page never states facts about you.", "Leave out --learn.", app="Turn off “Learn facts”."
     ),
     "incomplete_slot": Wording(
-        "To tie a page to a slot,",
+        "To track a page as a fact,",
         'give both, as in --subject "Red line" --attribute status.',
         app="say both what it is about and what it tells.",
     ),

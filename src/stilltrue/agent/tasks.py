@@ -13,6 +13,7 @@ from stilltrue.documents import digest
 from stilltrue.errors import NotFoundError, StilltrueError, check_result_limit
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import parse_id
+from stilltrue.messages import user_message
 from stilltrue.results.answers import TokenUsage
 from stilltrue.results.tasks import REFUSED_DECISIONS, ChangedFile, SubtaskResult, Task, TaskAction, TaskSummary
 from stilltrue.store import chats, tasks
@@ -65,7 +66,7 @@ class Tasks:
         changes = [change for change in changes if path in (None, change.path, _name(change.path, summary))]
         if not (paths := dict.fromkeys(change.path for change in changes if not change.is_undone)):
             what = "such change" if path else "change"
-            raise StilltrueError(f"{summary.id} has no {what} to undo. `stilltrue tasks show` lists its files.")
+            raise StilltrueError(user_message("nothing_to_undo", change=what))
         left, partly = [], []
         with workspace.workspace_lock(self._database.home, threading.Event()):
             for changed_path in paths:

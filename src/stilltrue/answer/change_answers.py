@@ -9,6 +9,7 @@ from stilltrue.context import Context
 from stilltrue.facts.changes import change_list, change_text, detect
 from stilltrue.facts.fact_text import escape_citations
 from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.messages import user_message
 from stilltrue.results.changes import ValueChange
 from stilltrue.results.progress import Progress
 from stilltrue.search.filters import time_bounds
@@ -56,7 +57,7 @@ def _list_changes(changes: list[ValueChange]) -> AnswerDraft:
     shown.sort(key=lambda change: change.time, reverse=True)
     paragraphs = [f"I found {format_count(len(changes), 'change')}.", "\n".join(map(_format_change, shown))]
     if left_out := len(changes) - len(shown):
-        paragraphs.append(f"Leaving out {format_count(left_out, 'more change')}. `stilltrue changes` lists them all.")
+        paragraphs.append(user_message("more_changes", count=format_count(left_out, "more change")))
     sources = unique_sources(*(side.source for change in shown for side in (change.old, change.new)))
     results = follow_up_results([source.id for source in sources], [])
     is_sure = all(change.certainty == "sure" for change in shown)

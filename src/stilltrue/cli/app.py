@@ -131,10 +131,10 @@ class CommandContext:
             warn(f"{if_refused} Add --yes to skip this question.")
             raise typer.Exit(1)
 
-    def fail(self, message: str, status: int) -> NoReturn:
+    def fail(self, error: StilltrueError, status: int) -> NoReturn:
         if self.json:
-            print(json.dumps({"error": message}))
-        warn(message, "red")
+            print(json.dumps({"error": str(error), "code": error.code, "parts": error.parts}))
+        warn(str(error), "red")
         raise typer.Exit(status)
 
 
@@ -214,9 +214,9 @@ def _wrap_for_typer(command: Command) -> Command:
             with ctx.cleanup:
                 command(ctx, **arguments | ctx.group_options | typed)
         except StilltrueError as error:
-            ctx.fail(str(error), 2 if isinstance(error, UsageError) else 1)
+            ctx.fail(error, 2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            ctx.fail("Stopped. What was stored is safe. Run the same command again to continue.", 130)
+            ctx.fail(StilltrueError("Stopped. What was stored is safe. Run the same command again to continue."), 130)
 
     typer_context, as_json, _ = inspect.signature(wrapper).parameters.values()
     _, *parameters = inspect.signature(command).parameters.values()

@@ -6,6 +6,7 @@ from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import ObservationOutcome
 from stilltrue.ids import Id
+from stilltrue.messages import user_message
 from stilltrue.observations import Observation, Slot, ValuePeriod
 from stilltrue.results.facts import FactHistory, FactHistoryStep
 from stilltrue.store.database import Transaction
@@ -20,7 +21,7 @@ def build_fact_history(reader: FactReader, number: int) -> FactHistory:
     tx = reader.tx
     assignment = observations.slot_assignment(tx, number)
     if assignment is None:
-        raise NotFoundError(f"There is no fact_{number} here. `stilltrue facts --retired` lists them all.")
+        raise NotFoundError(user_message("unknown_fact_history", number=number))
     periods, steps = _collect_linked_slots(tx, number)
     _fold_judgements(steps)
     reader = reader.as_of(max([reader.at, *(period.changed for period in periods)]))

@@ -8,6 +8,7 @@ from stilltrue.facts import freshness, outdated_chunks, record
 from stilltrue.facts.freshness import HalfLives
 from stilltrue.facts.resolution import SlotResolution
 from stilltrue.ids import Id
+from stilltrue.messages import user_message
 from stilltrue.observations import Observation, Slot, ValuePeriod, is_from_feeds
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, FactStatus, PossibleFactUpdate
 from stilltrue.results.search import Chunk
@@ -34,9 +35,12 @@ class FactReader:
         """Look a fact up by the number of any of its observations, so that an id once shown stays valid."""
         assignment = observations.slot_assignment(self.tx, number)
         found = facts.by_number(self.tx, assignment[2]) if assignment else None
+        if assignment and not found:
+            raise NotFoundError(
+                f"There is no fact_{number} here. It was undone: `stilltrue why fact_{number}` shows how."
+            )
         if not found:
-            cause = f"It was undone: `stilltrue why fact_{number}` shows how." if assignment else ""
-            raise NotFoundError(f"There is no fact_{number} here. {cause or '`stilltrue facts` lists them.'}")
+            raise NotFoundError(user_message("unknown_fact", number=number))
         return found
 
     def facts_by_numbers(self, numbers: Iterable[int]) -> list[Fact]:

@@ -17,6 +17,7 @@ from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.facts.judge.rules import ATTRIBUTE_LIST_SEPARATOR
 from stilltrue.facts.record import RecordedObservation
 from stilltrue.facts.slots import SlotMapper
+from stilltrue.messages import user_message
 from stilltrue.observations import ANY_ATTRIBUTE, USER, Observation, TrustLevel
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.settings import DEFAULT_HALF_LIVES
@@ -74,8 +75,9 @@ def validate_text_field(name: str, value: object, max_length: int = MAX_CHARACTE
     if not isinstance(value, str | int | float):
         raise UsageError(f"The {name} is a string.")
     if len(str(value)) > max_length:
-        advice = "Store a longer text with `stilltrue add`." if name == "text" else "Shorten it."
-        raise UsageError(f"The {name} may have {max_length:,} characters at most. {advice}")
+        if name == "text":
+            raise UsageError(user_message("text_too_long", limit=max_length))
+        raise UsageError(f"The {name} may have {max_length:,} characters at most. Shorten it.")
     text = sanitize_text(str(value)).strip()
     return (text if name == "text" else " ".join(text.split())) or None
 

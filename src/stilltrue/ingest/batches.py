@@ -77,7 +77,7 @@ class BatchWriter:
                 except UnreadableInputError as error:
                     if source_version not in self._failed_sources:
                         self._failed_sources.add(source_version)
-                        self._report_problem(source_version.location, str(error))
+                        self._report_problem(source_version.location, error.as_message())
             writer.save()
         self.tally.added += writer.tally.added
         self.tally.unchanged += writer.tally.unchanged

@@ -1,6 +1,5 @@
 """The kinds of line in an export, as models that validate them. The format is in docs/storage.md."""
 
-from stilltrue.results.answers import AnswerBlockKind
 import json
 from datetime import UTC
 from typing import Annotated, Any, Literal, TypeVar
@@ -11,6 +10,7 @@ from stilltrue.clock import parse_time, to_micros
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
 from stilltrue.observations import ObservationAct, TrustLevel
+from stilltrue.results.answers import BlockKind
 from stilltrue.settings import DEFAULT_HALF_LIVES
 from stilltrue.store import chats
 from stilltrue.store.facts import reviews
@@ -45,7 +45,7 @@ Gid = Annotated[str, Field(pattern="^[0-9a-f]{32}$"), AfterValidator(bytes.fromh
 Time = Annotated[int, BeforeValidator(_read_time)]
 Count = Annotated[int, Field(ge=0, le=2**31)]
 Span = tuple[Count, Count]
-Block = tuple[AnswerBlockKind, Span, Span | None, Span | None]
+Block = tuple[BlockKind, Span, Span | None, Span | None]
 Location = Annotated[str, AfterValidator(sanitize_text)]
 
 
@@ -114,7 +114,7 @@ class MessageRow(ExportRow):
     read: list[tuple[Gid, Blankable[Count]]] = []
     found: list[tuple[Gid, bool]] = []
     outside: Annotated[list[dict[str, Any]], AfterValidator(_outside_sources)] | None = None
-    blocks: Annotated[list[Block], AfterValidator(json.dumps)] | None = None
+    blocks: Annotated[list[Block], AfterValidator(lambda rows: json.dumps(rows) if rows else None)] | None = None
 
 
 class ReviewRow(ExportRow):

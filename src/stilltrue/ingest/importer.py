@@ -26,6 +26,7 @@ from stilltrue.ingest.masking import ImportMasker
 from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.project_scopes import TranscriptScopes
 from stilltrue.ingest.report import ImportLog
+from stilltrue.messages import user_message
 from stilltrue.models import ocr
 from stilltrue.net import FetchedPage, strip_credentials
 from stilltrue.results.ingest import AddReport, FileVersionPair
@@ -247,7 +248,7 @@ class Importer:
             lost = f"It has lost {format_count(len(gone), 'file')} ({named})"
             self.log.note(str(path), f"{lost}. Their text is still kept. `stilltrue watch` lets it go with them.")
         if seen == self._result_count():
-            raise UnreadableInputError("It has no files of a format that `stilltrue add --help` lists.")
+            raise UnreadableInputError(user_message("no_readable_files"))
         return None
 
     def _add_file(self, given: Path, *, is_named: bool) -> None:

@@ -14,6 +14,7 @@ from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
 from stilltrue.facts.statements import StoredStatement, default_speaker
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
+from stilltrue.messages import user_message
 from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import ProgressCallback
@@ -99,7 +100,7 @@ class FactLearner:
         notes = [*self._extractor.notes]
         if not self._own_count and (authors := [name for name, count in self._other_authors.most_common(5) if count]):
             cause = f"No message is by {' or '.join(self._me)}" if self._me else "It is not known which author you are"
-            notes.append(f"{cause}, so nothing was learnt. Give --me with one of: {'; '.join(authors)}.")
+            notes.append(user_message("unknown_author", cause=cause, authors="; ".join(authors)))
         if self._undated_count:
             notes.append(
                 f"Nothing was learnt from {format_count(self._undated_count, 'message')} with no date, or a future one."

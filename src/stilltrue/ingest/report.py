@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UnreadableInputError
+from stilltrue.messages import Message
 from stilltrue.results.ingest import SkippedFile
 from stilltrue.text.formatting import format_count
 
@@ -26,7 +27,7 @@ class ImportLog:
         try:
             yield
         except UnreadableInputError as error:
-            self.skip(path, str(error))
+            self.skip(path, error.as_message())
         except StilltrueError:
             raise
         except OSError as error:
@@ -37,7 +38,8 @@ class ImportLog:
     def skip(self, path: str, reason: str) -> None:
         self._problems[path] += 1
         if self._problems[path] <= MAX_MESSAGES_SHOWN:
-            self.skipped.append(SkippedFile(sanitize_text(path), sanitize_text(reason)))
+            code = reason.code if isinstance(reason, Message) else None
+            self.skipped.append(SkippedFile(sanitize_text(path), sanitize_text(reason), code))
 
     def skip_unreadable_folder(self, error: OSError) -> None:
         self.skip(str(error.filename), f"It cannot be read: {error.strerror}.")

@@ -21,6 +21,7 @@ from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.mcp.arguments import TOOLS, McpToolArguments
 from stilltrue.mcp.open_memory import OpenedMemory, open_memory
+from stilltrue.messages import worded_for
 
 if TYPE_CHECKING:
     from stilltrue.mcp.compact_results import CompactRecord
@@ -100,14 +101,12 @@ class _RequestHandlers:
         self.busy_threads.add(threading.get_ident())
         try:
             with self._open_lock:
-                from stilltrue.mcp.tools import McpTools, reword_for_assistant
+                from stilltrue.mcp.tools import McpTools
 
                 if client not in self._opened:
                     self._opened[client] = open_memory(self._access, client)
-            try:
+            with worded_for("assistant"):
                 return McpTools(self._opened[client]).call(name, validated, ignored)
-            except StilltrueError as error:
-                raise StilltrueError(reword_for_assistant(str(error))) from error
         finally:
             self.busy_threads.discard(threading.get_ident())
 

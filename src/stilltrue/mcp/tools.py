@@ -25,15 +25,6 @@ _MAX_SLOTS = 12
 _SECONDS_FOR_CHANGES = 20
 _RELATED_FACTS_HEADING = "What holds now, or bears on that:"
 _SECRET_NOTE = f"{SECRET_PLACEHOLDER} stands for a secret, such as a password or a key. If you need it, ask the user."
-# The library's advice is for someone at a terminal, whose commands are not confined.
-_ADVICE = {
-    "This memory is empty. Add something with `stilltrue add` or `stilltrue remember`.": "Nothing is stored here yet.",
-    "`stilltrue facts` lists them": "The facts tool lists them",
-    "`stilltrue changes` lists them": "The changes tool lists them",
-    "Store a longer text with `stilltrue add`.": "Shorten it.",
-    "Run `stilltrue ": "The user can run `stilltrue ",
-    "run `stilltrue reindex": "the user can run `stilltrue reindex",
-}
 
 
 class McpToolReply(NamedTuple):
@@ -56,7 +47,7 @@ class McpTools:
         tool: Callable[[Any], McpToolReply] = getattr(self, name)
         reply = tool(args)
         self._memory.log_read(name, reply.query, _ids_in(reply.record))
-        notes = [reword_for_assistant(note) for note in reply.notes]
+        notes = list(reply.notes)
         notes += [f"{name} has no argument {', '.join(ignored)}, so that was ignored."] if ignored else []
         if any(SECRET_PLACEHOLDER in line for line in reply.lines):
             notes.append(_SECRET_NOTE)
@@ -82,16 +73,11 @@ class McpTools:
     def ask(self, args: arguments.McpAskArguments) -> McpToolReply:
         # Incognito, so that it stores no chat and does not affect fact tiers or prefetching.
         answer = self._memory.ask(args.question, incognito=True)
-        # A value and a quotation are the source's words, even where they read like our own advice.
-        parts = answer.text.split("\n\n")
-        text = "\n\n".join(
-            part if part == answer.value or "[[" in part else reword_for_assistant(part) for part in parts
-        )
         sources, earlier, related = (
             [self._compact.source(source) for source in group]
             for group in (answer.sources, answer.earlier, answer.related)
         )
-        record = {"text": text, "found": answer.found, "certainty": answer.certainty, "sources": sources}
+        record = {"text": answer.text, "found": answer.found, "certainty": answer.certainty, "sources": sources}
         period = compact_time_range(answer.range)
         record |= without_empty_fields(value=answer.value, earlier=earlier, related=related, range=period)
         # An answer made of quotations already has the dates and sources in its text.
@@ -100,7 +86,7 @@ class McpTools:
         notes = [*answer.notes, *([] if answer.found else [f"That is from {self._scope_phrase()}."])]
         if answer.certainty == "unsure":
             notes.append("This answer is unsure. Weigh the dated passages yourself, or ask the user.")
-        return McpToolReply(record, [text, *listed], notes, args.question)
+        return McpToolReply(record, [answer.text, *listed], notes, args.question)
 
     def show(self, args: arguments.McpShowArguments) -> McpToolReply:
         shown = self._memory.show(args.id)
@@ -202,12 +188,6 @@ class McpTools:
 
     def _scope_phrase(self) -> str:
         return "any scope" if self._scope == "all" else f"the scope {self._scope}"
-
-
-def reword_for_assistant(text: str) -> str:
-    for advice, instead in _ADVICE.items():
-        text = text.replace(advice, instead)
-    return text
 
 
 def _remember_notes(verdicts: list[Verdict], *, has_other_slots: bool) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from stilltrue.errors import EmbedderError
+from stilltrue.messages import user_message
 from stilltrue.models.embedders.onnx_embedder import TOKENIZER_FILE, WEIGHT_FILES, OnnxEmbedder, find_weights, load
 from stilltrue.net import NetworkClient, RequestPurpose
 
@@ -55,10 +56,7 @@ def download_embedder(model: str, network: NetworkClient) -> OnnxEmbedder:
                 return embedder
     except Exception as error:  # The hub's client passes on the errors of whichever HTTP library it has.
         cause = describe_download_error(error)
-    raise EmbedderError(
-        f"The embedding model {model} could not be downloaded ({cause}). Run `stilltrue reindex --missing` "
-        "when you are online, or set embedder.model to a folder."
-    )
+    raise EmbedderError(user_message("embedder_download", model=model, cause=cause))
 
 
 def fetch_files(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from stilltrue.messages import user_message
 from stilltrue.models.budget import ActiveModel, CallBudget
 from stilltrue.models.chat import ModelError, ModelProvider
 from stilltrue.models.providers import catalog
@@ -45,9 +46,7 @@ class ModelRegistry:
         if (model := self.active_model()) is None:
             return None
         if not model.choice.name:
-            raise ModelError(
-                "setup", "No model is named. `stilltrue models` lists them, and `models use NAME` picks one."
-            )
+            raise ModelError("setup", user_message("model_not_named"))
         settings = self._settings.list()
         seconds = settings[f"{of}.max_seconds"].replace("auto", str(_USUAL_SECONDS[of][model.is_local]))
         budget, choice = CallBudget(model, int(settings[f"{of}.max_calls"]), float(seconds), report, of), model.choice

@@ -188,8 +188,8 @@ class ChatMessage:
     text: str
     time: datetime
     sources: list[CitedSource]
-    blocks: list[AnswerBlock] = field(compare=False)
-    """All prose for a message that was synced, imported, or stored by version 0.1.0. Its copies still compare equal."""
+    blocks: list[AnswerBlock]
+    """All prose for a message that version 0.1.0 stored."""
 
 
 @dataclass(frozen=True)

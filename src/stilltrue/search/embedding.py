@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from stilltrue.errors import EmbedderError
+from stilltrue.messages import user_message
 from stilltrue.models import hub
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.net import NetworkClient
@@ -36,7 +37,7 @@ class EmbeddingIndexer:
             embedder = hub.find_embedder(model, space.folder)
         if space is None or embedder is None:
             cause = f"The embedding model {model} is not on this machine" if space else "Only keywords are indexed"
-            raise EmbedderError(f"{cause}. Run `stilltrue reindex --missing` to search by meaning too.")
+            raise EmbedderError(user_message("not_embedded", cause=cause))
         if embedder.fingerprint != space.fingerprint:
             raise _embedder_mismatch_error(space, model)
         return embedder, space
@@ -140,4 +141,4 @@ def _split_provider_model(model: str) -> tuple[str, str] | None:
 
 def _embedder_mismatch_error(space: EmbeddingSpace, model: str) -> EmbedderError:
     made_by = "another version of it" if space.model == model else space.model
-    return EmbedderError(f"The embedder is {model}, but the index was made by {made_by}. Run `stilltrue reindex`.")
+    return EmbedderError(user_message("embedder_mismatch", model=model, made_by=made_by))

@@ -12,6 +12,7 @@ import numpy as np
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import EmbedderError, UsageError, check_result_limit
 from stilltrue.ids import Id
+from stilltrue.messages import user_message
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.observations import OSM_SOURCE
 from stilltrue.results.search import Chunk, SearchHit, SearchResult
@@ -151,7 +152,7 @@ class Searcher:
             if date := find_ambiguous_date(text, calendar):
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
-                notes = ["This memory is empty. Add something with `stilltrue add` or `stilltrue remember`."]
+                notes = [user_message("empty_memory")]
             empty = SearchResult([], query.period, False, notes)
             found = DetailedSearchResult(empty, query, [], int(np.count_nonzero(allowed)))
             if not found.searched:
@@ -206,10 +207,8 @@ class Searcher:
             embedder, space = self._embedding.query_embedder(tx)
             if pending := vectors.count_queued(tx, _MAX_PENDING_COUNTED):
                 least = "At least " if pending == _MAX_PENDING_COUNTED else ""
-                notes.append(
-                    f"{least}{format_count(pending, 'passage')} can be found only by keyword until embedded. "
-                    "If no import is running, run `stilltrue reindex --missing`."
-                )
+                problem = f"{least}{format_count(pending, 'passage')} can be found only by keyword until embedded."
+                notes.append(user_message("embedding_pending", problem=problem))
             if not query.has_subject or embedder.vocabulary_coverage(query.subject) < _MIN_KNOWN_SHARE:
                 return replace(found, matches=keywords()), None
             bits = self._bits.read(tx, space)

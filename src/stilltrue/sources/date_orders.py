@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from stilltrue.errors import UnreadableInputError
+from stilltrue.messages import user_message
 
 
 class NumericDate(NamedTuple):
@@ -61,7 +62,5 @@ class DateOrderDetector:
         if len(possible) == 1 or self._ambiguous is None or self._ambiguous[1].separator == ".":
             return possible[0]
         place, (first, separator, second, third) = self._ambiguous
-        raise UnreadableInputError(
-            f"{place}: {separator.join((first, second, third))} could have the day or the month first, and no other "
-            "date in it settles that. Add it with --date-order dmy or --date-order mdy, or set time.date_order."
-        )
+        date = separator.join((first, second, third))
+        raise UnreadableInputError(user_message("ambiguous_date_order", place=place, date=date))

@@ -154,7 +154,7 @@ def read_zip(source: SourceInput) -> Iterator[Document]:
             try:
                 yield from _read_zip_member(source, member, name)
             except UnreadableInputError as error:
-                source.problem(f"{name}: {error}")
+                source.problem(error.as_message(f"{name}: "))
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
                 source.problem(f"{name}: It is damaged ({str(error)[:100]}). Download it again.")
     if skipped and source.is_named:

@@ -7,6 +7,7 @@ from typing import Any
 
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.messages import user_message
 from stilltrue.net import FetchedPage
 from stilltrue.sources.files import html
 from stilltrue.sources.inputs import MB, detect_encoding
@@ -14,7 +15,6 @@ from stilltrue.sources.inputs import MB, detect_encoding
 MAX_CHARACTERS = 1000
 # A short line such as "Sat 9-13" or "Sun closed" is part of a list, however it is marked up.
 _ENTRY = re.compile(r"(?=.{0,60}$).*(?:\d|\bclosed\b).*", re.IGNORECASE)
-_ADVICE = "Pick the part with --select (CSS, or a path into JSON) or --line WORDS."
 
 
 def extract_excerpt(page: FetchedPage, select: str | None, line: str | None) -> str:
@@ -31,13 +31,11 @@ def extract_excerpt(page: FetchedPage, select: str | None, line: str | None) -> 
     value = "; ".join(entry.removeprefix("- ") for entry in lines).replace(".; ", ". ").replace(":; ", ": ")
     if not value:
         wanted = " and ".join(repr(part) for part in (select, line) if part)
-        raise UnreadableInputError(
-            f"Nothing in it {f'matches {wanted}' if wanted else 'is text'}. Has it changed? {_ADVICE}"
-        )
+        problem = f"Nothing in it {f'matches {wanted}' if wanted else 'is text'}. Has it changed?"
+        raise UnreadableInputError(user_message("page_part_needed", problem=problem))
     if len(value) > MAX_CHARACTERS:
-        raise UnreadableInputError(
-            f"That is {len(value):,} characters, and a value has at most {MAX_CHARACTERS:,}. {_ADVICE}"
-        )
+        problem = f"That is {len(value):,} characters, and a value has at most {MAX_CHARACTERS:,}."
+        raise UnreadableInputError(user_message("page_part_needed", problem=problem))
     return value
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from stilltrue.errors import NotFoundError
 from stilltrue.ids import Id, cited_ids, find_id
+from stilltrue.messages import user_message
 from stilltrue.results.answers import AnswerBlock
 from stilltrue.store import message_blocks
 from stilltrue.store.database import Transaction
@@ -66,9 +67,7 @@ def chat_gid(tx: Transaction, number: int) -> bytes:
     query = "SELECT gid FROM chats WHERE id = ?1 AND (?2 IS NULL OR (scope = ?2 AND confined))"
     gid: bytes | None = tx.value(query, number, tx.confined_to)
     if gid is None:
-        raise NotFoundError(
-            f"There is no chat_{number} here. `stilltrue chats` lists them. Leave the chat out to start a new one."
-        )
+        raise NotFoundError(user_message("unknown_chat", number=number))
     return gid
 
 
@@ -125,7 +124,11 @@ def add_message(
         f"INSERT INTO messages (gid, {_ORDER_COLUMNS}, chat, role, time, intent, cited, warm, text, outside, "
         "blocks) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(message.gid, *position, chat, message.role, message.time, *message.turn),
-        *(message_blocks.replace_citations(message.text, numbered), outside, message_blocks.encode(message.blocks, numbered)),
+        *(
+            message_blocks.replace_citations(message.text, numbered),
+            outside,
+            message_blocks.encode(message.blocks, numbered),
+        ),
     )
     add_search_results(tx, message.gid, [(gids[name], is_shown) for name, is_shown in message.found if name in gids])
 
@@ -191,5 +194,7 @@ def _select_messages(tx: Transaction, where: str, *values: Any) -> list[ChatMess
         blocks, text = message_blocks.decode(layout, text, named), message_blocks.replace_citations(text, named)
         query = f"SELECT {_PUBLIC_ID_SQL.format('f.gid')}, shown FROM found f WHERE message = ? ORDER BY place"
         found = [(row_id, bool(is_shown)) for name, is_shown in tx.rows(query, gid) if (row_id := find_id(name))]
-        messages.append(ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]"), blocks))
+        messages.append(
+            ChatMessageRow(gid, role, text, time, TurnStats(*turn), found, json.loads(outside or "[]"), blocks)
+        )
     return messages

@@ -15,6 +15,7 @@ from stilltrue.clock import Clock, to_micros
 from stilltrue.disk import durable_rename
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
+from stilltrue.messages import user_message
 from stilltrue.store import keys, read_only, schema
 
 DATABASE_FILE = "memory.db"
@@ -317,10 +318,7 @@ class Database:
         try:
             yield
         except (apsw.NotADBError, apsw.CorruptError) as error:
-            raise StilltrueError(
-                f"{self.path} is damaged, or the key beside it belongs to another database. It was left as "
-                "it is. Run `stilltrue restore FILE --replace` with a backup, or use another folder with --home."
-            ) from error
+            raise StilltrueError(user_message("database_damaged", path=str(self.path))) from error
         except apsw.BusyError as error:
             raise StilltrueError(
                 f"Another process has kept {self.path} locked for {BUSY_TIMEOUT_SECONDS // 60} minutes. "
@@ -336,7 +334,7 @@ class Database:
                 f"Cannot open {self.path} for writing. Check the permissions of the file and its folder."
             ) from error
         except apsw.Error as error:
-            raise StilltrueError(f"The database refused a step ({error}). Run `stilltrue doctor`.") from error
+            raise StilltrueError(user_message("database_failed", cause=str(error))) from error
 
 
 def connect(path: Path | str, key: str, flags: int = apsw.SQLITE_OPEN_READWRITE) -> apsw.Connection:

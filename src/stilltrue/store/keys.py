@@ -14,6 +14,7 @@ from stilltrue import keychain
 from stilltrue.disk import write_private_file
 from stilltrue.documents import digest, sanitize_text
 from stilltrue.errors import KeychainError, LockedError, RecoveryKeyNeededError, StilltrueError, UsageError
+from stilltrue.messages import user_message
 
 KeyStorageMode = Literal["file", "passphrase", "keychain"]
 
@@ -23,9 +24,7 @@ REPLACED_FOLDER_PREFIX = "replaced-"
 """Starts the name of each folder in the home to which `restore --replace` moves a memory."""
 PASSPHRASE_VARIABLE = "STILLTRUE_PASSPHRASE"
 MIN_PASSPHRASE_LENGTH = 8
-PROTECTION_DESCRIPTIONS: dict[KeyStorageMode, str] = {
-    "file": "The key is in a file beside the database. That protects a copy of the database alone, "
-    "but not against someone who can read the whole folder. `stilltrue lock` changes that.",
+_LOCK_DESCRIPTIONS = {
     "passphrase": "The key is locked with your passphrase. That protects the whole folder, on a lost laptop too, "
     "but not against a program that runs as you while the memory is open.",
     "keychain": "The key is in the system's keychain. That protects the whole folder, "
@@ -69,6 +68,11 @@ def create(home: Path) -> None:
 
 def storage_mode(home: Path) -> KeyStorageMode:
     return read_key_file(home).keeping
+
+
+def describe_protection(mode: KeyStorageMode) -> str:
+    """Say what this way of keeping the key protects against, and what it does not."""
+    return user_message("key_in_file") if mode == "file" else _LOCK_DESCRIPTIONS[mode]
 
 
 def read_key_file(home: Path) -> KeyFile:

@@ -8,6 +8,7 @@ from stilltrue.context import Context
 from stilltrue.errors import StilltrueError
 from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.ingest import file_versions, project_scopes, whatsapp_matching
+from stilltrue.messages import user_message
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.store import vacuum
 from stilltrue.store.feature_tables import BodyHandler
@@ -116,11 +117,12 @@ class SyncRun:
                     streams.clear_missing_dependencies(tx, location)
                     return False
                 sender = streams.device_name(tx, location.device)
-            fix = "If it stays so, run `stilltrue sync --repair` on a device that has read it."
-            self.faults[location] = (
-                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after "
-                f"it was taken in. {'' if isinstance(error, NewerBatchFormatError) else fix}".strip()
+            problem = (
+                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after it "
+                "was taken in."
             )
+            is_newer = isinstance(error, NewerBatchFormatError)
+            self.faults[location] = problem if is_newer else user_message("bad_batch", problem=problem)
         return location not in self.faults
 
     def _apply(self, location: BatchLocation, batch: SyncBatch, *, all_read: bool) -> list[int]:

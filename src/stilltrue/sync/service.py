@@ -183,7 +183,7 @@ class SyncService:
             yield
         except StilltrueError as error:
             with self._database.write() as tx:
-                streams.record_sync_result(tx, [str(error)])
+                streams.record_sync_result(tx, [error.as_message()])
             raise
 
     def _require_config(self) -> RemoteConfig:

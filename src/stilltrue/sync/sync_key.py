@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stilltrue.errors import StilltrueError, SyncSecretNeededError
+from stilltrue.messages import user_message
 from stilltrue.store import keys
 from stilltrue.sync.batches import FORMAT_VERSION, SyncKey
 from stilltrue.sync.remotes.protocol import Remote
@@ -54,11 +55,9 @@ def verify_remote_key(remote: Remote, address: str, own_key: SyncKey) -> dict[st
     stored = read_key_file(remote, address)
     if stored is None:
         _require_root_folder(remote, address, own_key)
-        raise StilltrueError(f"{address} has lost its {KEY_FILE}. `stilltrue sync --new-passphrase` writes it again.")
+        raise StilltrueError(user_message("sync_key_lost", file=KEY_FILE, address=address))
     if stored["id"] != own_key.id:
-        raise StilltrueError(
-            f"{address} was started afresh by another device. Run `stilltrue sync --off`, then give --remote again."
-        )
+        raise StilltrueError(user_message("remote_restarted", address=address))
     return stored
 
 
@@ -83,10 +82,7 @@ def _require_root_folder(remote: Remote, address: str, own_key: SyncKey) -> None
 
 def _refuse_batches_without_key(remote: Remote, address: str) -> None:
     if any(name.startswith(_PREFIX) and len(name) == len(_PREFIX) + 16 for name in remote.folders("")):
-        raise StilltrueError(
-            f"{address} has batches but no {KEY_FILE}. If it is still arriving, wait. If it is lost, run "
-            "`stilltrue sync --new-passphrase` on a device that syncs there."
-        )
+        raise StilltrueError(user_message("sync_key_absent", file=KEY_FILE, address=address))
 
 
 def _create_remote_key(
@@ -125,7 +121,4 @@ class _DamagedKeyFileError(StilltrueError):
 
 
 def _damaged_key_error(address: str) -> _DamagedKeyFileError:
-    return _DamagedKeyFileError(
-        f"{KEY_FILE} in {address} is damaged, or is still arriving. If it stays so, run "
-        "`stilltrue sync --new-passphrase` on a device that syncs there."
-    )
+    return _DamagedKeyFileError(user_message("sync_key_damaged", file=KEY_FILE, address=address))

@@ -15,6 +15,7 @@ from stilltrue.errors import NotFoundError, StilltrueError, UnreadableInputError
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ingest import feed_updates
+from stilltrue.messages import user_message
 from stilltrue.results.trips import Destination, DestinationCandidate, TravelFetchReport
 from stilltrue.sources.feeds import FeedReply
 from stilltrue.store.database import Transaction
@@ -44,8 +45,7 @@ def require_destination(tx: Transaction, name: str) -> tuple[TravelRowRef, Store
     if found := find(tx, name):
         return found
     others = ", ".join(sorted(destination.name for destination in trips.list_destinations(tx).values()))
-    hint = f" There is: {others}." if others else ""
-    raise NotFoundError(f"{name!r} has not been added. Run `stilltrue trip add` with its name first.{hint}")
+    raise NotFoundError(user_message("unknown_destination", name=name, others=f"There is: {others}." if others else ""))
 
 
 def online_feed_id(row: TravelRowRef, destination: StoredDestination) -> bytes | None:

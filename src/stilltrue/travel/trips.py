@@ -14,6 +14,7 @@ from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME_LENGTH, validate_text_field
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ingest.watch.watcher import Watcher
+from stilltrue.messages import user_message
 from stilltrue.models.registry import ModelRegistry
 from stilltrue.net import MAX_RESPONSE_BYTES
 from stilltrue.results import trips as results
@@ -202,7 +203,7 @@ class Trips:
             names = " or ".join(filter(None, map(countries.country_name, visited)))
             raise UsageError(f"Say which country the page is about: {names or 'this trip is in none'}.")
         if not passports:
-            raise UsageError('First say which passport you hold: `stilltrue remember "I have an Irish passport."`')
+            raise UsageError(user_message("unknown_passport"))
         rule = entry_rule_attribute(next((name for name in passports if name != "British"), passports[0]))
         subject = countries.country_name(codes[0])
         result = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)

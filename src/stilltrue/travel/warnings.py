@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from stilltrue.clock import from_micros
 from stilltrue.facts.reader import FactReader
+from stilltrue.messages import user_message
 from stilltrue.observations import ValuePeriod
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.travel.trips import StoredTrip
@@ -119,7 +120,7 @@ def _advice_warnings(reader: FactReader, trip: str, leg: ResolvedLeg, periods: l
         yield f"Some advice for {country} is as of {since}, not confirmed since. Refresh the trip."
     if country is None or leg.country in passports.values() or any(fact.kind == "visa" for fact in periods):
         return
-    watch = f"Watch an official page with `stilltrue trip watch {trip} URL`."
+    watch = user_message("watch_official_page", trip=trip)
     if not passports:
         yield "Entry rules depend on your passport. Say which you hold, as in “I have a British passport.”"
     elif "British" in passports:

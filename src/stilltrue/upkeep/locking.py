@@ -71,7 +71,7 @@ class KeyLockManager:
     ) -> MemoryStatus:
         before = status()  # Read first: a failure after the change would lose the new recovery key.
         notes = keys.set_storage_mode(self._home, self._key, mode, secret)
-        return replace(before, key=mode, protection=keys.PROTECTION_DESCRIPTIONS[mode], notes=before.notes + notes)
+        return replace(before, key=mode, protection=keys.describe_protection(mode), notes=before.notes + notes)
 
     def _verify_removal(self, secret: str | None) -> None:
         """Like `verify`, but also refuse a keychain lock that has no recovery key to check."""

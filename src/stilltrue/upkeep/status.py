@@ -6,6 +6,7 @@ from typing import Any
 from stilltrue.clock import from_micros
 from stilltrue.context import Context
 from stilltrue.errors import EmbedderError
+from stilltrue.messages import user_message
 from stilltrue.models.chat import ModelError
 from stilltrue.models.providers import catalog
 from stilltrue.results.answers import TokenUsage
@@ -44,10 +45,8 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
             if contents.chunks_by_scope:
                 context.embedding.query_embedder(tx)
             if unembedded:
-                notes.append(
-                    f"{format_count(unembedded, 'passage')} cannot be searched by meaning yet. "
-                    "If no import is running, run `stilltrue reindex --missing`."
-                )
+                problem = f"{format_count(unembedded, 'passage')} cannot be searched by meaning yet."
+                notes.append(user_message("embedding_pending", problem=problem))
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
     zone, storage_mode = database.clock.zone, keys.storage_mode(database.home)
@@ -68,7 +67,7 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
         model=model,
         usage=usage,
         key=storage_mode,
-        protection=keys.PROTECTION_DESCRIPTIONS[storage_mode],
+        protection=keys.describe_protection(storage_mode),
         outbound_requests=contents.outbound_requests,
         watches=watch_results,
         notes=notes,

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.ids import Id, parse_id
+from stilltrue.messages import user_message
 from stilltrue.store import chats, tombstones
 from stilltrue.store.chats import ChatMessageRow
 from stilltrue.store.database import Transaction
@@ -87,9 +88,7 @@ class TranscriptRegistry:
     def open(self, chat: str | None, incognito: bool) -> Transcript:
         if isinstance(chat, str) and chat.startswith(_INCOGNITO):
             if chat not in self._incognito:
-                raise StilltrueError(
-                    "That incognito chat has ended. Use `stilltrue chat --incognito` to hold one open."
-                )
+                raise StilltrueError(user_message("incognito_chat_ended"))
             opened = self._incognito.pop(chat)
         elif not incognito:
             return StoredTranscript(None if chat is None else parse_id(chat, "chat").number)

@@ -12,6 +12,7 @@ from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.facts.fact_text import escape_citations
 from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.messages import user_message
 from stilltrue.observations import is_from_feeds
 from stilltrue.results.facts import CURRENT_STATUSES, Fact
 from stilltrue.results.search import CitedSource
@@ -35,7 +36,7 @@ def answer(
     """Write the answer for a draft whose `findings` include facts."""
     findings = draft.findings
     body, sources = answer_text.format_body(findings, passages)
-    left_out = f"Leaving out {format_count(findings.left_out, 'more fact')}. `stilltrue facts` lists them all."
+    left_out = user_message("more_facts", count=format_count(findings.left_out, "more fact"))
     draft = replace(draft, text=join_paragraphs(left_out if findings.left_out else "", body), sources=sources)
     draft.facts += findings.facts_and_reminders
     shown = [*(fact.id for fact in findings.facts), *(quote.hit.id for quote in passages)]

@@ -12,6 +12,7 @@ from stilltrue.errors import LocalModelError
 from stilltrue.facts.changes import earlier_passages
 from stilltrue.facts.changes.earlier_passages import ChunkVectorIndex, ChunkWindow
 from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.messages import user_message
 from stilltrue.models.scorers import load_scorer
 from stilltrue.models.statements.model import ChangePrediction, StatementModel
 from stilltrue.results.changes import ChangeScanStatus
@@ -62,9 +63,7 @@ def detect_changes(context: Context, seconds: float | None, progress: ProgressCa
     if is_unembedded and context.settings.get("embedder.model") == "none":
         notes.append("Only changes of facts are listed, since the setting embedder.model is `none`.")
     elif is_unembedded:
-        notes.append(
-            "Text is looked through once it is embedded. If no import is running, run `stilltrue reindex --missing`."
-        )
+        notes.append(user_message("embedding_pending", problem="Text is looked through once it is embedded."))
     return ChangeScanStatus(pending, notes)
 
 

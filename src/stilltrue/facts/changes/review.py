@@ -15,6 +15,7 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import Speaker, default_speaker
 from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.ids import parse_id
+from stilltrue.messages import user_message
 from stilltrue.observations import USER, JudgementAct, Observation, ValuePeriod
 from stilltrue.results.changes import SourcedValue, ValueChange
 from stilltrue.store import chats
@@ -41,7 +42,7 @@ def _review_fact_change(
 ) -> ValueChange:
     change = next(change_list.list_fact_changes(reader, [fact]), None)
     if change is None:
-        raise NotFoundError("That fact has not changed, and is not in doubt. `stilltrue changes` lists what has.")
+        raise NotFoundError(user_message("fact_unchanged"))
     if change.status == "open" and verdict == "accepted":
         corrections.end_doubted_fact(reader, speaker, fact, change_list.statements_casting_doubt(reader, fact)[-1])
     elif change.status == "open":
@@ -55,7 +56,7 @@ def _review_passage_change(reader: FactReader, speaker: Speaker, number: int, ve
     tx, reviewed = reader.tx, reviews.latest_by_chunk_pair(reader.tx)
     listed = {stored.number: (change, stored) for change, stored in change_list.list_passage_changes(reader, reviewed)}
     if number not in listed:
-        raise NotFoundError(f"There is no change_{number} here. `stilltrue changes` lists them.")
+        raise NotFoundError(user_message("unknown_change", number=number))
     change, stored = listed[number]
     last, statement = reviewed.get(stored[:2]), None
     if last and last.verdict == verdict:

@@ -10,6 +10,7 @@ from stilltrue.facts.extract.claim_text import format_as_sentence
 from stilltrue.facts.extract.claims import Sentence
 from stilltrue.facts.extract.model_claims import extract_claims
 from stilltrue.facts.judge import queue
+from stilltrue.messages import user_message
 from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.statements.model import StatementModel
@@ -30,7 +31,7 @@ class ClaimExtractor:
 
     def load_model(self) -> StatementModel:
         if self._progress is None and not self._loader.published.is_ready():
-            raise LocalModelError("The statement model is not on this machine yet. `stilltrue changes` downloads it.")
+            raise LocalModelError(user_message("statement_model_missing"))
         return self._loader.get(self._progress or (lambda _: None))
 
     def extract(

@@ -14,6 +14,7 @@ from stilltrue.ingest.importer import Importer
 from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.watch import absent_folders, page_facts
 from stilltrue.ingest.watch.page_facts import PageFactRule
+from stilltrue.messages import user_message
 from stilltrue.net import HttpStatusError, strip_credentials
 from stilltrue.results.ingest import AddReport, WatchCheckResult
 from stilltrue.results.progress import ProgressCallback
@@ -87,10 +88,7 @@ def _check_page(context: Context, importer: Importer, watch: WatchRow, seen: dic
         if not page.is_unchanged:
             seen["is_page"] = "html" in page.media_type and page.body[:100].lstrip().startswith(b"<")
             if seen["is_page"] and watch.seen.get("is_page") is False:
-                raise UnreadableInputError(
-                    "It gave a file before, and now a web page, perhaps to sign in. Its text is kept. "
-                    "If the page is what you want, name the URL to `stilltrue watch` again."
-                )
+                raise UnreadableInputError(user_message("file_became_page"))
             with importer.log.catch_errors(location):
                 importer.add_page(location, page)
         return importer.finish()

@@ -11,6 +11,7 @@ from stilltrue.ids import Id
 from stilltrue.ingest.locations import is_url, normalize_location, normalize_url
 from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.watch.page_facts import PageFactRule
+from stilltrue.messages import user_message
 from stilltrue.net import is_loopback, strip_credentials
 from stilltrue.results.ingest import Watch
 from stilltrue.store import watches
@@ -38,7 +39,7 @@ def add(
         if not host:
             raise UsageError(f"{strip_credentials(source)[:200]!r} is not an address. Copy it from your browser.")
         if options.learn:
-            raise UsageError("A page never states facts about you. Leave out --learn.")
+            raise UsageError(user_message("learning_from_page"))
         seconds: float | None = _seconds(every, 1 if is_loopback(location) else _MIN_INTERVAL_SECONDS)
     else:
         location, seconds = normalize_location(source), None
@@ -74,9 +75,7 @@ def remove(database: Database, name: str) -> list[Watch]:
             or (name and strip_credentials(watch.location) == normalize_location(name))
         ]
         if not named:
-            raise NotFoundError(
-                f"There is no watch {strip_credentials(name)[:200]!r}. `stilltrue watch --list` shows them."
-            )
+            raise NotFoundError(user_message("unknown_watch", name=strip_credentials(name)[:200]))
         watches.remove(tx, {watch.number for watch in named})
         return [watches.to_watch_result(tx, watch) for watch in named]
 

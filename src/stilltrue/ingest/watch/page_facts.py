@@ -13,6 +13,7 @@ from stilltrue.facts.resolution import is_about_user
 from stilltrue.facts.statements import MAX_NAME_LENGTH, Speaker, validate_text_field
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.messages import user_message
 from stilltrue.observations import Observation, Slot
 from stilltrue.results.facts import Verdict
 from stilltrue.search.indexing import build_index_entry
@@ -47,7 +48,7 @@ def build_rule(
         validate_text_field("attribute", attribute, MAX_NAME_LENGTH),
     )
     if not (subject and attribute):
-        raise UsageError('To track a page as a fact, give both, as in --subject "Red line" --attribute status.')
+        raise UsageError(user_message("incomplete_slot"))
     if is_about_user(Slot("", slots.subject_key(subject), "")):
         raise UsageError("A page cannot state facts about you. Give the thing that it is about as the subject.")
     picks = validate_text_field("selector", select, MAX_NAME_LENGTH), validate_text_field("line", line, MAX_NAME_LENGTH)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from stilltrue.errors import EmbedderError, StilltrueError
+from stilltrue.messages import user_message
 from stilltrue.models.providers.catalog import PROVIDER_SPECS, may_be_sent_secrets
 from stilltrue.models.providers.dialects import DIALECTS, ProviderEndpoint, normalize_base_url
 from stilltrue.net import read_api_key
@@ -81,9 +82,7 @@ def resolve_endpoint(provider: str, name: str, settings: Settings) -> EmbeddingE
     service = PROVIDER_SPECS[provider]
     address = settings.get("embedder.base_url") or provider_settings(settings, provider)["model.base_url"]
     if not (address := address or service.base_url or ""):
-        raise EmbedderError(
-            f"The provider {provider} has no usual address. Run `stilltrue config set embedder.base_url ADDRESS`."
-        )
+        raise EmbedderError(user_message("embedder_address", provider=provider))
     model_hint = f"Run `ollama pull {name}`, or check embedder.base_url." if provider == "ollama" else _CHECK_NAME
     dialect = replace(DIALECTS[provider], model_hint=model_hint, down_hint=CHECK_SERVER)
     try:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from stilltrue.documents import digest
 from stilltrue.errors import EmbedderError, StilltrueError
+from stilltrue.messages import user_message
 from stilltrue.models.chat import CallDeadline, ModelError
 from stilltrue.models.embedders.endpoints import CHECK_SERVER, PROVIDER_DEFAULTS, EmbeddingEndpoint
 from stilltrue.models.providers import failures
@@ -76,8 +77,7 @@ class ProviderEmbedder:
             self._dimensions = self._dimensions or width
             if width != self._dimensions:
                 raise EmbedderError(
-                    f"The embedder {self._model} now gives {width} dimensions, but the index has {self._dimensions}. "
-                    "Run `stilltrue reindex`."
+                    user_message("embedder_dimensions", model=self._model, given=width, expected=self._dimensions)
                 )
         return np.concatenate(parts)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from stilltrue.messages import user_message
 from stilltrue.models.chat import CallDeadline, ModelCapabilities, ModelError, ModelProvider, ModelReply, Prompt
 from stilltrue.models.providers import failures, model_info
 from stilltrue.models.providers.dialects import ProviderEndpoint, resolve_endpoint
@@ -75,7 +76,7 @@ class HttpProvider:
     def _model_name(self, model: str) -> str:
         name = model.strip().removeprefix("models/") if self._endpoint.service.wire == "google" else model.strip()
         if not name and self._endpoint.dialect.names != "any":
-            raise ModelError("setup", "No model is chosen. Run `stilltrue config set model.name NAME`.")
+            raise ModelError("setup", user_message("model_not_chosen"))
         return name
 
     def _open_transport(self) -> "ProviderTransport":

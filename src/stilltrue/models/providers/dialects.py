@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
 from stilltrue.errors import StilltrueError
+from stilltrue.messages import user_message
 from stilltrue.models.chat import ModelError
 from stilltrue.models.providers.catalog import PROVIDER_SPECS, ProviderSpec
 from stilltrue.net import read_api_key
@@ -112,8 +113,7 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
     service, dialect = PROVIDER_SPECS[provider], DIALECTS[provider]
     address = base_url.strip() or service.base_url
     if not address:
-        fix = f"Run `stilltrue config set model.base_url ADDRESS`. {dialect.address_hint}".strip()
-        raise ModelError("setup", f"{provider} needs an address. {fix}")
+        raise ModelError("setup", user_message("model_address", provider=provider, hint=dialect.address_hint))
     try:
         key = key or (read_api_key(service.key_variable) if service.key_variable else "")
     except StilltrueError as error:

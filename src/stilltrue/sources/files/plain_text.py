@@ -8,6 +8,7 @@ from itertools import chain, islice
 from stilltrue.clock import parse_time
 from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.messages import user_message
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
 from stilltrue.sources.inputs import SourceInput
 
@@ -33,7 +34,7 @@ def read_text(source: SourceInput) -> Iterator[Document]:
     head = list(islice(lines, _HEAD_LINES))
     sample = "".join(head)[:8192]
     if len(_NOT_TEXT.findall(sample)) > 4 + len(sample) // 10:
-        raise UnreadableInputError("It is not text, nor a format that `stilltrue add --help` lists. Save it as one.")
+        raise UnreadableInputError(user_message("unknown_format"))
     front, head = _front_matter(head)
     title = front.pop("title", None) or _first_heading(head)
     time = _stated_time(source, front.get("date") or front.get("created"))

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal, NamedTuple
 
 from stilltrue.clock import from_micros
+from stilltrue.messages import restore_from_storage, split_for_storage
 from stilltrue.results.sync import SyncDevice, SyncStatus
 from stilltrue.store.database import Transaction
 from stilltrue.store.sync import sync_records
@@ -52,12 +53,14 @@ def get_remote_config(tx: Transaction) -> RemoteConfig | None:
 
 
 def set_remote_config(tx: Transaction, new: RemoteConfig | None) -> None:
-    tx.rows("DELETE FROM meta WHERE name IN ('sync pairing', 'sync faults', 'sync last')")
+    tx.rows("DELETE FROM meta WHERE name IN ('sync pairing', 'sync faults', 'sync fault codes', 'sync last')")
     if new:
         tx.set_meta("sync pairing", json.dumps(asdict(new)))
 
 
 def record_sync_result(tx: Transaction, faults: list[str]) -> None:
+    faults, codes = split_for_storage(faults)
+    tx.set_meta("sync fault codes", json.dumps(codes))
     if json.dumps(faults) != tx.meta("sync faults"):
         tx.next_device_seq()  # The app watches the sequence number for changes.
     tx.set_meta("sync faults", json.dumps(faults))
@@ -69,6 +72,7 @@ def status(tx: Transaction, name: str, screen: bool) -> SyncStatus | None:
     if tx.confined_to is not None or not (config := get_remote_config(tx)):
         return None
     last, faults = tx.meta("sync last"), json.loads(tx.meta("sync faults") or "[]")
+    faults = restore_from_storage(faults, json.loads(tx.meta("sync fault codes") or "{}"))
     when = None if last is None else from_micros(last, tx.clock.zone)
     return SyncStatus(config.remote, when, sync_records.count_unsent(tx), screen, devices(tx, name), faults)
 

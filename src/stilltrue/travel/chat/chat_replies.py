@@ -9,6 +9,7 @@ from stilltrue.facts.fact_text import escape_citations, format_fact_status
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.ids import Id, cited_ids
+from stilltrue.messages import user_message
 from stilltrue.observations import ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Trip, TripDay, TripNotice, TripStop
@@ -91,8 +92,8 @@ def no_entry_rule_reply(
     ]
     names = " or ".join(filter(None, map(countries.country_name, codes)))
     is_british = any(passports.normalize_nationality(fact.value) == "British" for fact in traveller.passports)
-    fix = "`stilltrue trip refresh` fetches it." if is_british else "`stilltrue trip watch` adds an official page."
-    text = f"I have no entry rule of {names} for your passport: {' or '.join(cited)}. {fix}"
+    problem = f"I have no entry rule of {names} for your passport: {' or '.join(cited)}."
+    text = user_message("entry_rule_not_fetched" if is_british else "entry_rule_not_watched", problem=problem)
     return replace(_draft_with_sources(reader, text, []), is_answer=False) if codes else None
 
 
