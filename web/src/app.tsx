@@ -191,7 +191,7 @@ function StatusSummary({ status }: { status: MemoryStatus }) {
         </a>
       )}
       <span>
-        {formatCount(status.chunks, "chunk")} · {formatCount(status.facts, "fact")}
+        {formatCount(status.chunks, "passage")} · {formatCount(status.facts, "fact")}
       </span>
       <span>{status.scope ? `Scope ${status.scope}` : status.sync ? "Encrypted" : "Encrypted, and local"}</span>
     </div>

@@ -118,8 +118,8 @@ class SyncRun:
                     return False
                 sender = streams.device_name(tx, location.device)
             problem = (
-                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or after it "
-                "was taken in."
+                f"Batch {location.number} from {sender} ({self._log.path(location)}) {error}. Nothing of it or "
+                "after it was taken in."
             )
             is_newer = isinstance(error, NewerBatchFormatError)
             self.faults[location] = problem if is_newer else user_message("bad_batch", problem=problem)

@@ -156,7 +156,7 @@ export function ImportJobList({ jobs }: { jobs: ImportJob[] }) {
       <p role="status">
         {finished.length < jobs.length
           ? `Reading ${finished.length + 1} of ${jobs.length}…`
-          : `Added ${formatCount(added, "chunk")}.`}
+          : `Added ${formatCount(added, "passage")}.`}
       </p>
       {finished.length < jobs.length && (
         <progress aria-label="Files read" max={jobs.length} {...(finished.length ? { value: finished.length } : {})} />
@@ -203,8 +203,8 @@ function ImportJobRow({ job: { name, done, report, error, again } }: { job: Impo
       []);
   const codes = error instanceof ApiError ? [error.code] : report?.skipped.map(({ code }) => code);
   const isDateAmbiguous = codes?.includes("ambiguous_date_order");
-  let state = done === undefined ? "Waiting" : `${formatCount(done, "chunk")} so far`;
-  if (report?.added) state = formatCount(report.added, "chunk");
+  let state = done === undefined ? "Waiting" : `${formatCount(done, "passage")} so far`;
+  if (report?.added) state = formatCount(report.added, "passage");
   else if (report ?? error) state = faults.length ? "Not added" : "Nothing new";
   return (
     <li class="is-stacked">

@@ -1,45 +1,50 @@
 /** Shows one answer: its steps, its text and its sources. */
 
+import type { ComponentChildren } from "preact";
 import { capitalize, formatCount, formatPeriod } from "../format";
 import { LearntFacts } from "../components/fact";
 import { Markdown } from "../components/markdown";
 import { SourceLink } from "../components/source-link";
 import { ChunkOrigin } from "../components/passage";
 import { Notes } from "../components/states";
-import type { Answer, CitedSource, TraceEvent } from "../types";
+import type { Answer, AnswerBlock, CitedSource, TraceEvent } from "../types";
 import { useCurrentSources } from "./current-sources";
 
 const CITATION = /\[\[((?:chunk|fact|web|query)_\d+)\]\]/g;
-const QUOTATION = /^(?:[^“\n]*: )?“([^]*?)” (?:\([^]*\) )?— [^]* \[\[(\w+)\]\]$/;
-// A stored chat has these two labels only in its text.
-const SAID_LATER = "Said later, and may have changed that";
-const TIME_SPENT = /^([\d,]+ (?:s|min|h)(?: \d+ min)? in [^“\n]*): “/;
-const EARLIER = /^(Earlier: [^\n]*) \[\[(\w+)\]\]$/;
-// A "Noted." paragraph repeats the user's own words, which are not Markdown.
-const NOTED = /^Noted\. [^]*“/;
 const RETIRED = "No longer true";
 // A trip's plan cites dozens of facts, and their list would bury the next question.
 const MAX_LISTED = 8;
 
 const CERTAINTIES = { sure: "Sure", unsure: "Not sure", unknown: "No answer" };
 
-const isSource = (part: unknown): part is CitedSource => typeof part === "object" && !Array.isArray(part);
-
-function statusLabel(paragraph: string, { standing, outdated }: CitedSource) {
-  const isLeftOut = paragraph.startsWith(SAID_LATER) && !outdated && !standing?.startsWith(SAID_LATER);
-  if (isLeftOut) return standing ? `${SAID_LATER}. ${standing}` : SAID_LATER;
-  return standing ?? TIME_SPENT.exec(paragraph)?.[1] ?? null;
-}
-
 interface Props {
   text: string;
+  /** Without them, as while an answer is being written, the text is shown as Markdown. */
+  blocks?: AnswerBlock[];
   sources: CitedSource[];
-  /** The whole result, while the page still has it. A stored chat has only the text, which opens with the same words. */
+  /** The whole result, while the page still has it. A stored chat has only the text and its blocks. */
   answer?: Answer;
 }
 
-export function AnswerView({ text: whole, sources, answer }: Props) {
-  const [verdict, text] = splitVerdict(whole, answer);
+/** Joins consecutive prose blocks, which are one Markdown document, and consecutive quotations of one source. */
+function mergeBlocks(blocks: AnswerBlock[], sources: CitedSource[]) {
+  const merged: AnswerBlock[] = [];
+  for (const given of blocks) {
+    const hasLostSource = given.source !== null && !sources.some((source) => source.id === given.source);
+    const block: AnswerBlock = hasLostSource ? proseBlock(given.text) : { ...given };
+    const last = merged.at(-1);
+    if (last?.kind === "prose" && block.kind === "prose") last.text += `\n\n${block.text}`;
+    else if (last?.kind === "quotation" && block.kind === "quotation" && last.source === block.source)
+      last.quote += ` … ${block.quote}`;
+    else merged.push(block);
+  }
+  return merged;
+}
+
+const proseBlock = (text: string): AnswerBlock => ({ kind: "prose", text, source: null, quote: null, standing: null });
+
+export function AnswerView({ text, blocks = [proseBlock(text)], sources, answer }: Props) {
+  const [verdict, body] = splitVerdict(blocks, answer);
   const order = [...new Set(Array.from(text.matchAll(CITATION), (match) => match[1]))];
   const sourceOf = (id?: string) => sources.find((source) => source.id === id);
   const cite = (id: string, source = sourceOf(id)) => (
@@ -52,27 +57,24 @@ export function AnswerView({ text: whole, sources, answer }: Props) {
       {order.indexOf(id) + 1}
     </SourceLink>
   );
-  // A paragraph that only quotes one source is shown as that source, and its text is not read as Markdown.
-  const parts: (string | CitedSource | string[])[] = [];
-  const paragraphs = text.split("\n\n").filter(Boolean);
-  for (const [index, paragraph] of paragraphs.entries()) {
-    // A value is the source's text too, and a password may have asterisks.
-    const isPlain =
-      !index && !paragraph.includes("[[") && (QUOTATION.test(paragraphs[1] ?? "") || NOTED.test(paragraph));
-    const [, plain, earlier] = (isPlain ? /^([^]*)$/ : EARLIER).exec(paragraph) ?? [];
-    if (plain) {
-      parts.push(earlier ? [plain, earlier] : [plain]);
-      continue;
+  const shown = mergeBlocks(body, sources);
+  const cited = sources.filter((source) => !shown.some((block) => block.source === source.id));
+  const hasOutdated = sources.some((source) => source.outdated);
+  const renderBlock = (block: AnswerBlock, key: number) => {
+    const source = sourceOf(block.source ?? undefined);
+    if (block.kind === "prose")
+      return <Markdown key={key} text={block.text.replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />;
+    if (block.kind === "quotation" && source) {
+      const quoted = { ...source, quote: block.quote ?? "", standing: source.standing ?? block.standing };
+      return <Quotation key={key} source={quoted} link={cite(source.id, quoted)} isBesideOutdated={hasOutdated} />;
     }
-    const [, quote = "", id] = QUOTATION.exec(paragraph) ?? [];
-    const [source, last] = [sourceOf(id), parts.at(-1)];
-    if (typeof last === "string" && !source) parts.splice(-1, 1, `${last}\n\n${paragraph}`);
-    else if (isSource(last) && last.id === id) last.quote += ` … ${quote}`;
-    else if (!source) parts.push(paragraph);
-    else parts.push({ ...source, quote, standing: statusLabel(paragraph, source) });
-  }
-  const quoted = parts.flatMap((part) => (isSource(part) ? part.id : Array.isArray(part) ? part.slice(1) : []));
-  const cited = sources.filter((source) => !quoted.includes(source.id));
+    // A value is the source's own text, and a password may have asterisks, so these blocks are never Markdown.
+    return (
+      <p key={key} class={source && "quiet"} dir="auto">
+        {source ? block.standing : block.text} {source && cite(source.id)}
+      </p>
+    );
+  };
   const list = (
     <ul class="cited" aria-label="Sources">
       {cited.map((source) => (
@@ -93,35 +95,7 @@ export function AnswerView({ text: whole, sources, answer }: Props) {
           <span class="tag">{CERTAINTIES[answer.certainty]}</span> <span>{verdict}</span>
         </p>
       )}
-      {parts.map((part, index) =>
-        typeof part === "string" ? (
-          <Markdown key={index} text={part.replace(/ (?=\[\[\w+\]\])/g, "\u2060")} cite={cite} />
-        ) : Array.isArray(part) ? (
-          <p key={index} class={part[1] && "quiet"} dir="auto">
-            {part[0]} {part[1] && cite(part[1])}
-          </p>
-        ) : (
-          <figure key={index} class={part.outdated ? "quotation is-outdated" : "quotation"}>
-            {part.standing && <span class="quiet">{part.standing}</span>}
-            {!part.standing && part.id.startsWith("fact") && sources.some((other) => other.outdated) && (
-              <span class="quiet">Holds now</span>
-            )}
-            <blockquote dir="auto">
-              {part.standing?.startsWith(RETIRED) ? <del>{part.quote}</del> : part.quote}
-            </blockquote>
-            <figcaption>
-              {cite(part.id, part)}
-              <ChunkOrigin
-                chunk={{
-                  ...part,
-                  title: part.title === part.quote ? null : part.title,
-                  outdated: part.outdated && !part.standing,
-                }}
-              />
-            </figcaption>
-          </figure>
-        ),
-      )}
+      {shown.map(renderBlock)}
       {cited.length > MAX_LISTED ? (
         <details class="trace">
           <summary>{formatCount(cited.length, "source")}</summary>
@@ -135,14 +109,34 @@ export function AnswerView({ text: whole, sources, answer }: Props) {
   );
 }
 
-/** Splits off the value or doubt that an answer opens with, which is shown as plain text. */
-function splitVerdict(text: string, answer?: Answer): [string | undefined, string] {
+/** Splits off the value or doubt that an answer opens with, which is shown beside its certainty. */
+function splitVerdict(blocks: AnswerBlock[], answer?: Answer): [string | undefined, AnswerBlock[]] {
   if (!answer || answer.learnt.length || answer.trace.every((event) => event.type !== "evidence"))
-    return [undefined, text];
-  if (answer.model) return [answer.certainty === "unsure" ? "" : undefined, text];
-  const [head = "", ...rest] = text.split("\n\n");
-  const isVerdict = answer.certainty === "sure" ? answer.value !== null : !head.includes("[[");
-  return isVerdict ? [head, rest.join("\n\n")] : [undefined, text];
+    return [undefined, blocks];
+  if (answer.model) return [answer.certainty === "unsure" ? "" : undefined, blocks];
+  const [first, ...rest] = blocks;
+  return first?.kind === "headline" ? [first.text, rest] : [undefined, blocks];
+}
+
+interface QuotationProps {
+  source: CitedSource;
+  link: ComponentChildren;
+  isBesideOutdated: boolean;
+}
+
+function Quotation({ source, link, isBesideOutdated }: QuotationProps) {
+  const { id, quote, standing, outdated, title } = source;
+  const label = standing ?? (isBesideOutdated && id.startsWith("fact") ? "Holds now" : null);
+  return (
+    <figure class={outdated ? "quotation is-outdated" : "quotation"}>
+      {label && <span class="quiet">{label}</span>}
+      <blockquote dir="auto">{standing?.startsWith(RETIRED) ? <del>{quote}</del> : quote}</blockquote>
+      <figcaption>
+        {link}
+        <ChunkOrigin chunk={{ ...source, title: title === quote ? null : title, outdated: outdated && !standing }} />
+      </figcaption>
+    </figure>
+  );
 }
 
 function RelatedPassages({ passages }: { passages: CitedSource[] }) {
@@ -159,11 +153,11 @@ function RelatedPassages({ passages }: { passages: CitedSource[] }) {
   );
 }
 
-export function UnstoredAnswer({ text, sources, answer }: Props) {
+export function UnstoredAnswer({ text, blocks, sources, answer }: Props) {
   const related = answer?.related.map((passage) => `[[${passage.id}]]`).join("") ?? "";
   const currentSources = useCurrentSources(text + related, sources);
   if (!currentSources) return <p class="quiet">This answer went with its source.</p>;
-  return <AnswerView text={text} sources={currentSources} answer={answer} />;
+  return <AnswerView text={text} blocks={blocks} sources={currentSources} answer={answer} />;
 }
 
 const megabytes = (bytes: number) => Math.floor(bytes / 2 ** 20);

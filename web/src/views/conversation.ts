@@ -65,8 +65,8 @@ export function useConversation(chat: string | undefined, onStored: (chat: strin
       const body = { question, chat: chat ?? answeredChat.current, ...options };
       const answer = await postStream<AnswerStream, "answer">("/ask", body, "answer", onEvent, controller.signal);
       const pair = [
-        { role: "user", text: question, sources: [] },
-        { role: "assistant", text: answer.text, sources: answer.sources },
+        { role: "user", text: question, blocks: [], sources: [] },
+        { role: "assistant", text: answer.text, blocks: answer.blocks, sources: answer.sources },
       ];
       answeredChat.current = answer.chat;
       setLocalMessages([...all, ...pair]);

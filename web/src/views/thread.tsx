@@ -49,6 +49,7 @@ export function Thread({ chat, conversation, isShown, onAsk, children }: Props) 
             {answer && index === messages.length - 1 && <AnswerSteps events={answer.trace} />}
             <MessageView
               text={message.text}
+              blocks={message.blocks}
               sources={message.sources}
               answer={index === messages.length - 1 ? answer : undefined}
             />

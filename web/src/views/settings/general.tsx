@@ -52,7 +52,7 @@ export function General() {
             <>
               <ul class="rows">
                 {Object.entries({
-                  Holds: `${formatCount(memory.chunks, "chunk")} in ${formatCount(memory.documents, "document")}, ${formatCount(memory.facts, "fact")}`,
+                  Holds: `${formatCount(memory.chunks, "passage")} in ${formatCount(memory.documents, "document")}, ${formatCount(memory.facts, "fact")}`,
                   Size: `${(memory.bytes / 2 ** 20).toFixed(1)} MB`,
                   Folder: memory.home,
                   Version: memory.version,

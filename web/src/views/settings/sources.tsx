@@ -97,7 +97,7 @@ export function Sources() {
             {apps.map(([app, count]) => (
               <li key={app}>
                 <a href={`/search?app=${encodeURIComponent(app)}`}>{app}</a>
-                <span class="quiet">{formatCount(count, "chunk")}</span>
+                <span class="quiet">{formatCount(count, "passage")}</span>
               </li>
             ))}
           </ul>
