@@ -35,7 +35,7 @@ def read_again(memory, png):
     return "\n".join(map(layout.line_text, photos.recognize_lines(grey, ocr.create_engine(memory.config))))
 
 
-class Drawn:
+class FakeDisplay:
     """A fake `Display` whose windows the test draws."""
 
     def __init__(self, size=(1000, 600)):
@@ -90,11 +90,11 @@ class Drawn:
         pass
 
 
-class Sitting:
+class RecorderHarness:
     """A real recorder on a drawn desktop. Time passes only in `wait`."""
 
     def __init__(self, memory, start, size=(1000, 600)):
-        self.memory, self.desktop, self.now = memory, Drawn(size), to_micros(start)
+        self.memory, self.desktop, self.now = memory, FakeDisplay(size), to_micros(start)
         self.recorder = Recorder(memory._database, memory.config, memory._embedding)
 
     def wait(self, seconds=2 * POLL_INTERVAL_SECONDS, step=POLL_INTERVAL_SECONDS, reads=True):

@@ -79,8 +79,8 @@ def cases_of(life: Life, fold: int, memory: Memory, wordings: int) -> list[Case]
         for wording in question["wordings"][:wordings]:
             asked = ContextualQuestion(wording, SearchFilters(), previous=question.get("after"))
             found = retrieval.search(memory._context, asked)
-            pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.after, ())][:2]
-            if found.scene:
+            pinned = [hit for hit in found.result.hits if hit.ref in evidence.get(asked.previous, ())][:2]
+            if found.state:
                 inquiry = read_and_follow.ReaderQuery(asked.full_text, found, found.result.hits, pinned)
                 cases.append(Case(life, fold, memory, question, inquiry))
     return cases

@@ -51,7 +51,7 @@ def cases_of(
                 anchors = later_hits.select_anchors(found.result.hits)
                 known = [hit.id.number for hit in found.result.hits]
                 with memory._database.read() as tx:
-                    if found.scene and (pairs := successor_chunks.candidate_pairs(tx, found.scene, anchors, known)):
+                    if found.state and (pairs := successor_chunks.candidate_pairs(tx, found.state, anchors, known)):
                         rows = chunks.fetch(tx, pairs.chunks.tolist())
                         yield pairs, anchors, rows, {label.ref for label in own}, changes
 

@@ -60,7 +60,7 @@ class Document:
     ref: str | None = None
     folder: str | None = None
     """The folder it was written in. It goes into that folder's project scope, unless the caller is confined."""
-    said: str | None = None
+    own_words: str | None = None
     """The author's own words, without quotations or attachments. Facts are extracted only from these."""
     revision: int | None = None
     """The revision of its thread, such as a calendar series. The highest replaces the others, from any source."""
@@ -78,7 +78,7 @@ class SourceVersion:
     version: bytes
     scope: str | None = None
     """The scope to import into, if not the caller's."""
-    changed: int | None = None
+    modified_time: int | None = None
     """The file's modification time."""
     moved_from: str | None = None
 

@@ -124,7 +124,7 @@ class ValuePeriod(NamedTuple):
     kind: str
     wording: int
     """The number of the observation whose words are shown."""
-    own: bool
+    is_self_reported: bool
     """Whether the user said this about themselves."""
     start: int
     end: int | None

@@ -24,7 +24,7 @@ class ValueFormat(NamedTuple):
 @dataclass(frozen=True)
 class Setting:
     default: str
-    meaning: str
+    description: str
     choices: tuple[str, ...] = ()
     form: ValueFormat | None = None
 

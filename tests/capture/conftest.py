@@ -3,7 +3,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from drawn import Sitting
+from drawn import RecorderHarness
 from screens import Screen
 
 MORNING = datetime(2026, 3, 9, 9, tzinfo=UTC)
@@ -11,7 +11,7 @@ MORNING = datetime(2026, 3, 9, 9, tzinfo=UTC)
 
 @pytest.fixture
 def harness(keyword_memory):
-    return Sitting(keyword_memory, MORNING)
+    return RecorderHarness(keyword_memory, MORNING)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Excluded, secret and erased content must reach neither the stored text nor the pictures."""
 
 import pytest
-from drawn import Sitting, read_again
+from drawn import RecorderHarness, read_again
 
 from stilltrue import Memory, StilltrueError
 
@@ -211,7 +211,7 @@ def test_what_was_forgotten_and_still_shows_stays_out_after_a_restart(harness, e
     harness.desktop.show(1, "kate", "Combination", SECRET)
     harness.wait(20)
     memory.forget(since="2026-01-01", source="screen")
-    again = Sitting(memory, now)
+    again = RecorderHarness(memory, now)
     again.desktop = harness.desktop
     again.wait(20)
     assert everything().strip() == ""

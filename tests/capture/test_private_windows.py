@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
-from drawn import Sitting, drawing, font
+from drawn import RecorderHarness, drawing, font
 from PIL import Image, ImageDraw
 
 from stilltrue.capture.displays import ScreenRect, Window, safari
@@ -59,7 +59,7 @@ def test_every_badge_is_known_with_a_count_of_windows_and_a_misread_icon():
 def test_chromiums_private_window_is_known_though_ocr_cannot_read_its_badge(
     keyword_memory, text, toolbar, tells_windows
 ):
-    harness = Sitting(keyword_memory, keyword_memory.status().recording.now, (1250, 400))
+    harness = RecorderHarness(keyword_memory, keyword_memory.status().recording.now, (1250, 400))
     strip = Image.open(Path(__file__).with_name("toolbars") / f"{toolbar}.png")
     window = drawing(PAGE, (strip.width, 400), top=200)
     window.paste(strip)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-from drawn import Sitting, drawing
+from drawn import RecorderHarness, drawing
 from PIL import Image
 
 from stilltrue import StilltrueError
@@ -32,7 +32,7 @@ def lines_read(harness, monkeypatch):
 @pytest.mark.parametrize("engine", ["rapidocr", "tesseract"])
 def test_a_window_is_kept_with_its_app_title_places_and_picture(keyword_memory, engine, dark):
     keyword_memory.config.set("ocr.engine", engine)
-    harness = Sitting(keyword_memory, keyword_memory.status().recording.now)
+    harness = RecorderHarness(keyword_memory, keyword_memory.status().recording.now)
     harness.desktop.show(1, "org.kde.kate", "trains.md", "\n".join(LINES[:3]), (100, 50, 800, 300), dark)
     harness.wait()
     [hit] = keyword_memory.search("Porto").hits
@@ -46,7 +46,7 @@ def test_a_window_is_kept_with_its_app_title_places_and_picture(keyword_memory, 
 
 def test_recording_needs_only_the_packages_of_its_extra(keyword_memory, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    harness = Sitting(keyword_memory, keyword_memory.status().recording.now)
+    harness = RecorderHarness(keyword_memory, keyword_memory.status().recording.now)
     harness.desktop.show(1, "kate", "trains.md", LINES[0])
     harness.wait()
     assert keyword_memory.search("Lisbon").hits and keyword_memory.outbound() == []

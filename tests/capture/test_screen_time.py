@@ -2,7 +2,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from drawn import Sitting
+from drawn import RecorderHarness
 
 from stilltrue import Memory
 from stilltrue.capture import recorder
@@ -18,7 +18,7 @@ def recorded(tmp_path_factory):
     with Memory(home, now=NOW) as memory, pytest.MonkeyPatch.context() as patch:
         memory.config.set("embedder.model", "none")
         patch.setattr(recorder, "_MAX_POLL_GAP_MICROS", 61 * 10**6)  # A poll a minute will do.
-        harness = Sitting(memory, datetime(2026, 3, 10, 9, tzinfo=UTC))
+        harness = RecorderHarness(memory, datetime(2026, 3, 10, 9, tzinfo=UTC))
         desktop = harness.desktop
 
         def stay(minutes):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from cities import CENTRE, village
 from devices import PASSPHRASE, device, opened, pages, settle
-from drawn import Sitting
+from drawn import RecorderHarness
 from servers.cast import data_of, ids_in
 from servers.scripted import Say
 from servers.travel import Travel, town
@@ -44,7 +44,7 @@ def test_a_secret_that_came_by_every_way_is_found_nowhere(
         memory.watch(f"{site.url}/{SECRET}")
         memory.ask(f"I am allergic to {SECRET}.")
 
-        sitting = Sitting(memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
+        sitting = RecorderHarness(memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
         sitting.desktop.show(1, "kate", "Minutes", f"The vault opens with {SECRET} and nothing else")
         sitting.wait()
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from cities import CENTRE, village
 from devices import NOW, PASSPHRASE, device, rows
-from drawn import Sitting
+from drawn import RecorderHarness
 from pydantic_core import to_jsonable_python
 from servers.scripted import Say
 from servers.travel import Travel, town
@@ -96,7 +96,7 @@ def test_a_home_from_this_version_opens_intact(memory, home, tmp_path, write, si
     connect(workspace, "--scope", "shop").decide("SQLite")
 
     memory.screen.exclude("app", "bank")
-    sitting = Sitting(memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
+    sitting = RecorderHarness(memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
     sitting.desktop.show(1, "kate", "Minutes", "The roof is to be mended in spring")
     sitting.wait()
     with Travel() as services:

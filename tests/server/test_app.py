@@ -28,7 +28,7 @@ def test_the_first_run_leads_from_a_dropped_file_to_a_cited_answer(page):
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     button(page, "The day comes first").click()
-    expect(page.get_by_text("Added 2 chunks.")).to_be_visible()
+    expect(page.get_by_text("Added 2 passages.")).to_be_visible()
     page.get_by_role("link", name="Ask your first question").click()
     button(page, "What do I know about Boat?").click()
     expect(page.locator(".quotation")).to_be_visible()
@@ -214,7 +214,7 @@ def test_settings_watch_test_a_model_lock_and_forget(page, keyword_memory, write
     page.audit()
     assert keyword_memory.search("office").hits
     button(page, "Erase").click()
-    expect(page.get_by_text("Erased 1 chunk.")).to_be_visible()
+    expect(page.get_by_text("Erased 1 passage.")).to_be_visible()
     assert [hit.author for hit in keyword_memory.search("harbour").hits] == ["Ana"]
 
 

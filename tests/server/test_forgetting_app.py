@@ -14,11 +14,11 @@ def test_only_what_is_ticked_in_the_preview_is_erased(page, keyword_memory):
     expect(dialog.get_by_role("listitem").filter(has_text="Tom called")).to_have_count(7)
     dialog.get_by_role("checkbox", name="It is in the name of the author").uncheck()
     dialog.get_by_label("Tom called 3 times.").uncheck()
-    expect(dialog.get_by_role("status")).to_contain_text("6 chunks")
+    expect(dialog.get_by_role("status")).to_contain_text("6 passages")
     page.audit()
     keyword_memory.add({"text": "Tom wrote meanwhile."})
     dialog.get_by_role("button", name="Erase").click()
-    expect(page.get_by_text("Erased 6 chunks.")).to_be_visible()
+    expect(page.get_by_text("Erased 6 passages.")).to_be_visible()
     assert set(texts(keyword_memory)) == {
         *("Buy tomatoes.", "On my way.", "Tom called 3 times. Buy tomatoes.", "Tom wrote meanwhile.")
     }
@@ -34,8 +34,8 @@ def test_a_dropped_file_of_a_known_name_is_asked_about(page, keyword_memory):
     for text in ("The plumber wants £85.", "A bill from the dentist."):
         file = {"name": "invoice.txt", "mimeType": "text/plain", "buffer": text.encode()}
         page.locator(".drop input").set_input_files(file)
-        expect(page.get_by_text("Added 1 chunk.")).to_be_visible()
+        expect(page.get_by_text("Added 1 passage.")).to_be_visible()
     expect(page.get_by_text("a new version of the invoice.txt")).to_be_visible()
     page.get_by_role("button", name="Replace the older one").click()
-    expect(page.get_by_text("Removed the older version's 1 chunk.")).to_be_visible()
+    expect(page.get_by_text("Removed the older version's 1 passage.")).to_be_visible()
     assert texts(keyword_memory) == ["A bill from the dentist."]

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 from browsing import PHONE, button
-from drawn import Sitting, drawing
+from drawn import RecorderHarness, drawing
 from playwright.sync_api import expect
 from screens import Screen
 
@@ -25,7 +25,9 @@ CHAT = 2, "slack", f"Ana {HOSTILE}", "The ferry leaves at ten"
 def start_recording(keyword_memory, page):
     """Return a function that starts a recording session at a given time. The memory's clock is at noon on 9 March."""
     page.allowed.append("blob:")
-    return lambda start, size=(1000, 600): Sitting(keyword_memory, datetime.fromisoformat(start).astimezone(), size)
+    return lambda start, size=(1000, 600): RecorderHarness(
+        keyword_memory, datetime.fromisoformat(start).astimezone(), size
+    )
 
 
 def indicator(page):
@@ -229,5 +231,5 @@ def test_a_chosen_screenshot_is_read(page, keyword_memory):
     drawing("The mooring costs ninety euros").save(file := io.BytesIO(), "PNG")
     page.goto("/welcome")
     page.locator("[type=file]").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": file.getvalue()})
-    expect(page.get_by_text("Added 1 chunk.")).to_be_visible()
+    expect(page.get_by_text("Added 1 passage.")).to_be_visible()
     assert keyword_memory.search("mooring").hits

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from cities import CENTRE, reply, village
 from devices import NOW, PASSPHRASE, assert_agree, held, opened, rows, settle, texts
-from drawn import Sitting
+from drawn import RecorderHarness
 from servers.scripted import Say
 from servers.travel import Travel, gov_uk, town
 
@@ -246,7 +246,7 @@ def test_a_forgotten_trip_takes_what_another_device_said_of_it(pair):
 
 def test_screen_text_and_what_read_it_go_only_by_choice_and_pictures_never(pair, remote):
     laptop, desktop = pair
-    sitting = Sitting(laptop, datetime(2026, 3, 9, 9, tzinfo=UTC))
+    sitting = RecorderHarness(laptop, datetime(2026, 3, 9, 9, tzinfo=UTC))
     sitting.desktop.show(1, "kate", "Minutes", "The treasurer proposed a budget for the lighthouse.")
     sitting.wait()
     assert "lighthouse" in laptop.ask("What did the treasurer propose?").text
@@ -273,7 +273,7 @@ def test_keys_and_settings_stay_on_their_device(new, remote, tmp_path):
 
 
 def test_what_a_task_remembered_of_the_screen_is_withheld_with_it(keyword_memory, cast, remote, tmp_path):
-    sitting = Sitting(keyword_memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
+    sitting = RecorderHarness(keyword_memory, datetime(2026, 3, 9, 9, tzinfo=UTC))
     sitting.desktop.show(1, "kate", "Minutes", "The treasurer proposed a budget for the lighthouse.")
     sitting.wait()
     calls = ("search", {"query": "treasurer"}), ("remember", {"text": "The budget is for the lighthouse."})

@@ -78,7 +78,7 @@ def run(context: Context, model_registry: ModelRegistry, task_request: TaskReque
     trace = Trace(tell)
     if (budget := model_registry.new_budget(trace, "agent")) is None:
         raise StilltrueError(NO_MODEL_MESSAGE)
-    budget.stop, budget.kept = task_request.stop, int(task_request.is_orchestra)
+    budget.stop, budget.reserved_calls = task_request.stop, int(task_request.is_orchestra)
     chat = None if task_request.chat is None else parse_id(task_request.chat, "chat").number
     root = workspace.resolve_root(_workspace_folder(context, task_request.workspace, chat), context.database.home)
     allowed_hosts = re.findall(r"[^\s,]+", context.settings.get("agent.hosts"))

@@ -19,7 +19,7 @@ class ContextualQuestion:
     """The intent that the routing model chose."""
     event_period: TimeRange | None = None
     """A period counted from an event. Only passages inside it may answer."""
-    without: frozenset[Id] = frozenset()
+    excluded_chunks: frozenset[Id] = frozenset()
     """Chunks to exclude, such as those that describe that event."""
     cited: tuple[CitedSource, ...] = ()
     """The sources of the chat's last answer. The word "that" refers to the first."""

@@ -31,7 +31,7 @@ MAX_DIGEST_PASSAGES = 8
 def search(context: Context, question: ContextualQuestion) -> DetailedSearchResult:
     filters = narrow_to_period(question.filters, question.event_period, context.calendar())
     found = context.searcher.search(question.full_text, MAX_HITS, filters, spread=False)
-    hits = [hit for hit in found.result.hits if hit.id not in question.without]
+    hits = [hit for hit in found.result.hits if hit.id not in question.excluded_chunks]
     return replace(found, result=replace(found.result, hits=hits, range=question.event_period or found.result.range))
 
 
@@ -74,7 +74,7 @@ def _digest(
     with context.database.read() as tx:
         catalog, allowed = context.searcher.filter_chunks(tx, filters)
         numbers = np.arange(len(allowed))
-        allowed = allowed & ~np.isin(numbers, [name.number for name in question.without])
+        allowed = allowed & ~np.isin(numbers, [name.number for name in question.excluded_chunks])
         if not (question.filters.app or found.query.apps):  # Fetched feeds are not the user's activity.
             allowed = allowed & ~catalog.label_mask("app", catalog.labels_of_apps(FEED_SOURCES))
         allowed = generic_questions.filter_by_author_and_app(question.text, found, catalog, allowed)

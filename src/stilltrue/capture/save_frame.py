@@ -220,7 +220,7 @@ def _store(tx: Transaction, scene: MaskedScene, windows: _WindowLines) -> int | 
         seen |= classified.chunks
         if found := ensure_session_document(tx, writer, session, scene.time if classified.new else None):
             front = front or found.document
-            seen.add(found.opening)
+            seen.add(found.title_chunk)
             written = session.seen_lines.write_new_lines(writer, found.document, session.label, classified.new)
             for chunk, lines in written.items():
                 placed.setdefault(chunk, []).extend(lines)

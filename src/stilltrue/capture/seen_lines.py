@@ -114,7 +114,7 @@ class SeenLineTracker:
         result, before, seen = ClassifiedLines(), "", {}
         for index, row in enumerate(rows):
             found = [self._find_line(line, is_covered) for line in row.lines]
-            joint = row.joint
+            joint = row.separator
             for line, known in zip(row.lines, found, strict=True):
                 key, box = line_key(line), line_box(line)
                 if (known and known.chunk == _BLOCKED) or should_block(index, line, known is None):

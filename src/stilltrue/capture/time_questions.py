@@ -103,7 +103,7 @@ def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None
             return None
         draft = _duration_reply(tx, spans, _AppQuery([]), period)
         seen = frozenset(Id("chunk", number) for number in screen_documents.chunk_ids(tx, since, until))
-    rest = event_answers.answer(context, replace(question, without=seen))
+    rest = event_answers.answer(context, replace(question, excluded_chunks=seen))
     if rest.has_answer and rest.range == period:
         draft.text = join_paragraphs(draft.text, "Apart from the screen:", rest.text)
         draft.sources, draft.facts, draft.found = draft.sources + rest.sources, rest.facts, draft.found + rest.found

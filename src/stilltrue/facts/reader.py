@@ -23,13 +23,13 @@ class FactReader:
     def __init__(
         self, tx: Transaction, lives: HalfLives, at: int | None = None, secrets: SecretFilter | None = None
     ) -> None:
-        """`lives` are the half-lives by kind. With `secrets`, no fact is found by a secret in its text."""
-        self.tx, self.lives, self.secrets = tx, lives, secrets
+        """`half_lives` are the half-lives by kind. With `secrets`, no fact is found by a secret in its text."""
+        self.tx, self.half_lives, self.secrets = tx, lives, secrets
         self.at = tx.now if at is None else at
         self._resolutions: dict[tuple[Slot, str | None], SlotResolution] = {}
 
     def as_of(self, at: int) -> "FactReader":
-        return FactReader(self.tx, self.lives, at, self.secrets)
+        return FactReader(self.tx, self.half_lives, at, self.secrets)
 
     def get_value_period(self, number: int) -> ValuePeriod:
         """Look a fact up by the number of any of its observations, so that an id once shown stays valid."""
@@ -70,11 +70,11 @@ class FactReader:
         return fact.is_valid_at(self.at)
 
     def is_stale(self, fact: ValuePeriod) -> bool:
-        return freshness.freshness_score(fact, self.lives, self.at) < freshness.STALE_THRESHOLD
+        return freshness.freshness_score(fact, self.half_lives, self.at) < freshness.STALE_THRESHOLD
 
     def rank_key(self, fact: ValuePeriod) -> tuple[bool, bool, float, int, int]:
         """Return a key that is highest for current, useful facts, and lowest for facts from feeds."""
-        score = freshness.usefulness_score(fact, freshness.freshness_score(fact, self.lives, self.at), self.at)
+        score = freshness.usefulness_score(fact, freshness.freshness_score(fact, self.half_lives, self.at), self.at)
         is_open = self.is_valid(fact)
         is_not_from_feeds = not is_from_feeds(fact.sources)
         is_current = is_open and not self.is_stale(fact)
@@ -123,9 +123,9 @@ class FactReader:
         zone = self.tx.clock.zone
         status, rivals = self._status(stored, fact)
         doubts = self._doubts(fact) if status == "contested" else []
-        fresh = freshness.freshness_score(fact, self.lives, self.at)
+        fresh = freshness.freshness_score(fact, self.half_lives, self.at)
         score = freshness.usefulness_score(fact, fresh, self.at) if status in (*CURRENT_STATUSES, "stale") else 0.0
-        stale_from = freshness.stale_time(fact, self.lives)
+        stale_from = freshness.stale_time(fact, self.half_lives)
         successor = stored.successor and facts.fact_id_for_observation(self.tx, stored.successor)
         reasons = {"stale": "It has not been confirmed for too long.", "current": None}
         return Fact(

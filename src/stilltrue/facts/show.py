@@ -20,7 +20,7 @@ def show_citation(context: Context, name: str, neighbours: int) -> ChunkDetails:
         raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
     with fact_read_transaction(context) as reader:
         shown = chunks.fetch_with_neighbours(reader.tx, target.number, neighbours, is_for_owner=context.is_owner)
-        [marked] = outdated_chunks.refresh_outdated_flags(reader.tx, reader.lives, [shown])
+        [marked] = outdated_chunks.refresh_outdated_flags(reader.tx, reader.half_lives, [shown])
         return replace(marked, facts=reader.facts_in_chunk(shown))
 
 

@@ -161,7 +161,7 @@ def merge_into_note(text: str | None, run: list[Sentence]) -> Sentence:
     """Join sentences into one note, without the lead-in. Pass their original `text` to keep its line breaks."""
     text = text or " ".join(sentence.text for sentence in run)
     first = run[0]
-    statement = text.replace(first.text, first.told, 1) if first.has_lead_in and not first.asked else text
+    statement = text.replace(first.text, first.statement, 1) if first.has_lead_in and not first.question else text
     concerns = tuple(dict.fromkeys(name for sentence in run for name in sentence.concerns))
     return Sentence(text, [make_note_claim(statement)], statement, concerns=concerns)
 

@@ -57,7 +57,7 @@ class _FeedUpdate:
     def __init__(self, tx: Transaction, feed: bytes, reply: FeedReply, about: str, time: int, again: bool) -> None:
         self.counts = Counter[str]()
         self._tx, self._feed, self._reply, self._about, self._time, self._again = tx, feed, reply, about, time, again
-        self._is_complete, self._tombstones = reply.remark is None, Tombstones(tx)
+        self._is_complete, self._tombstones = reply.incomplete_reason is None, Tombstones(tx)
         self._filter = ImportFilter(self._tombstones, tx.scope, again)
         self._writer = DocumentWriter(tx, build_index_entry)
 
@@ -69,7 +69,7 @@ class _FeedUpdate:
             elsewhere = [version for other in other_feeds for version in other.get(item.key, ())]
             new += self._update_item(item, stored.pop(item.key, []), elsewhere)
         if self._is_complete:
-            for key in sorted(stored.keys() - self._reply.unread):
+            for key in sorted(stored.keys() - self._reply.unparsed_keys):
                 new += _retractions(tx, stored[key], [], self._time)
                 feed_fetches.close_item(tx, self._feed, key, self._time)
                 self.counts["retracted"] += 1

@@ -312,7 +312,7 @@ class Importer:
             date_order=self._options.date_order,
             problem=partial(self.log.skip, shown_name),
             note=partial(self.log.note, shown_name),
-            sift=partial(self._divert_export_lines, shown_name, source.is_named and not page),
+            filter_records=partial(self._divert_export_lines, shown_name, source.is_named and not page),
             now=self._clock.now(),
             ocr=self._ocr_engine,
             charset=page.charset if page else None,
@@ -366,7 +366,7 @@ class Importer:
             if document.thread and document.revision is not None:
                 revised_threads.add(document.thread)
             chunk_count += self._add_in_its_scope(
-                by_scope, replace(document, said=None, folder=None) if is_page else document
+                by_scope, replace(document, own_words=None, folder=None) if is_page else document
             )
         # While a part cannot be read, it is unknown what the source no longer holds, so nothing is removed.
         if problems_before != self.log.problem_count(shown_name) or export_lines_before != self._export_line_count:

@@ -61,7 +61,7 @@ class FactLearner:
         self._own_count = self._undated_count = 0
 
     def collect_message(self, document: Document, scope: str | None) -> None:
-        if not (document.said and document.author):
+        if not (document.own_words and document.author):
             return
         if not self._is_me(document):
             self._other_authors[document.author] += document.author != "assistant"
@@ -70,7 +70,7 @@ class FactLearner:
         # With no date, an old message would be taken as today's.
         if not document.dated or document.time > self._calendar.present:
             self._undated_count += 1
-        elif (text := strip_quoted_text(document.said)) and not is_pure_query(text):
+        elif (text := strip_quoted_text(document.own_words)) and not is_pure_query(text):
             spoken = replace(self._calendar, present=document.time)
             self._messages.append(_UserMessage(to_micros(document.time), scope, document.content, text, spoken))
 
@@ -143,7 +143,7 @@ def _keep_personal_claims(said: Sentence) -> Sentence | None:
         for claim in said.claims
         if claim.subject in FIRST_PERSON_SUBJECTS or (claim.subject and is_first_person(said.text))
     ]
-    is_news = said.news >= _MIN_CHANGE_PROBABILITY and said.told and not said.claims
+    is_news = said.change_probability >= _MIN_CHANGE_PROBABILITY and said.statement and not said.claims
     return said._replace(claims=claims) if claims or is_news else None
 
 

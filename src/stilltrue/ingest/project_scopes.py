@@ -60,7 +60,7 @@ def look_up_project(database: Database, given: str, use: str | None, if_known: b
             raise UsageError(f"A project cannot have the scope {use}. Start one assistant with --scope {use} instead.")
         if database.scope:
             raise UsageError("A caller that is confined to a scope cannot change a project's. Leave --scope out.")
-        if project.given_scope:
+        if project.configured_scope:
             raise UsageError(f"This repository's scope is set in .git/{SCOPE_NAME_FILE}. Edit or delete that file.")
     if if_known and not project.is_repository:
         with database.read() as tx:
@@ -192,13 +192,13 @@ class _ScopeResolver:
         project, claim = self._find(folder)
         if claim is None:
             claim = _claim(project, secrets.token_bytes(16), unused_scope_name(project, self._claims))
-            self._add([] if project.given_scope else [claim])
+            self._add([] if project.configured_scope else [claim])
         self._add(self._new_claims(project, claim, choose))
-        return choose or project.given_scope or claim.scope
+        return choose or project.configured_scope or claim.scope
 
     def _new_claims(self, project: Project, claim: ProjectFolder, choose: str | None = None) -> list[ProjectFolder]:
         """Return the claims that are still to be recorded for the project."""
-        chosen = choose or project.given_scope
+        chosen = choose or project.configured_scope
         wanted = [_claim(project, claim.project, chosen or claim.scope, is_chosen=bool(chosen or claim.is_chosen))]
         if project.worktree:
             wanted.append(wanted[0]._replace(folder=project.worktree))

@@ -69,8 +69,10 @@ def merge_with_other_devices(database: Database, periods: Mapping[str, tuple[int
         writer, own_scope = DocumentWriter(tx, build_index_entry), tx.scope
         for tx.scope, (first, last) in periods.items():
             every = chunks.messages_of_app(tx, WHATSAPP_APP, first + min(_SHIFTS), last + max(_SHIFTS) + MINUTE_MICROS)
-            theirs = [one for one in every if not one.is_own]
-            own = sorted((one for one in every if one.is_own and not one.is_elsewhere), key=attrgetter("thread"))
+            theirs = [one for one in every if not one.is_local]
+            own = sorted(
+                (one for one in every if one.is_local and not one.is_on_other_device), key=attrgetter("thread")
+            )
             for _, chat in groupby(own, attrgetter("thread")):
                 while run := list(islice(chat, _RUN)):
                     _merge_run(tx, writer, run, theirs)

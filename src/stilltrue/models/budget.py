@@ -75,7 +75,7 @@ class CallBudget:
         self.model, self._settings_group = model, of
         self._paused_at: float | None = None
         self.stop = threading.Event()
-        self.kept = 1
+        self.reserved_calls = 1
         """How many calls are reserved for writing the answer and the steps after it."""
         self.used = 0
         self.masker: SecretMasker | None = SecretMasker()
@@ -89,7 +89,7 @@ class CallBudget:
     @property
     def spare_calls(self) -> int:
         """The calls that are left for planning and searching."""
-        return max(self._max_calls - self.kept - self.used, 0)
+        return max(self._max_calls - self.reserved_calls - self.used, 0)
 
     def mask(self, text: str) -> str:
         """Mask the secrets that the model may not see. `call` does this, but do it too before cutting a text."""

@@ -103,17 +103,17 @@ class PretrainedModel(Generic[ModelT]):
 
 class ModelLoader(Generic[ModelT]):
     def __init__(self, published: PretrainedModel[ModelT], network: NetworkClient) -> None:
-        self.published, self._network = published, network
+        self.model, self._network = published, network
         self._failure: tuple[float, LocalModelError] | None = None
 
     def get(self, progress: ProgressCallback) -> ModelT:
         """Open the model, downloading it first if needed. Raises `LocalModelError` if that fails."""
-        if not self.published.is_ready():
+        if not self.model.is_ready():
             if self._failure and time.monotonic() < self._failure[0]:
                 raise self._failure[1]
             try:
-                self.published.download_and_convert(self._network, progress)
+                self.model.download_and_convert(self._network, progress)
             except LocalModelError as error:
                 self._failure = time.monotonic() + _RETRY_SECONDS, error
                 raise
-        return self.published.open()
+        return self.model.open()

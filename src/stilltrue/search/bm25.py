@@ -23,10 +23,10 @@ _MAX_COUNTED = 5000
 
 @dataclass(frozen=True)
 class TermMatches:
-    """The chunks that contain one query term. `rarity` is the term's inverse document frequency."""
+    """The chunks that contain one query term. `idf` is the term's inverse document frequency."""
 
     key: QueryTerm
-    rarity: float
+    idf: float
     chunks: ChunkIdArray
     """Sorted by number."""
     strengths: FloatArray

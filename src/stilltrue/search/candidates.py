@@ -111,7 +111,7 @@ def _keyword_scores(matches: list[TermMatches], size: int) -> tuple[ChunkIdArray
     for term in matches:
         # An exact match must be a candidate, however the rest of the question scores.
         weight = 100.0 if term.key.role == "exact" else TERM_ROLE_WEIGHTS[term.key.role]
-        scores[term.chunks] += weight * term.rarity * term.strengths
+        scores[term.chunks] += weight * term.idf * term.strengths
     matched = np.flatnonzero(scores > 0)
     return matched, scores[matched]
 

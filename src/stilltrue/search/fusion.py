@@ -74,7 +74,7 @@ class CandidateChunks:
 
 
 def total_idf(matches: list[TermMatches]) -> float:
-    return max(sum(term.rarity for term in matches if term.key.role == "word" and len(term.chunks)), _MIN_IDF)
+    return max(sum(term.idf for term in matches if term.key.role == "word" and len(term.chunks)), _MIN_IDF)
 
 
 def keyword_score_scale(matches: list[TermMatches]) -> float:
@@ -83,7 +83,7 @@ def keyword_score_scale(matches: list[TermMatches]) -> float:
 
 def keyword_coverage(matches: list[TermMatches], chunks: ChunkIdArray) -> FloatArray:
     """Return how much of the query's words each chunk has, on the scale of a cosine."""
-    scores = (term.rarity * term.strengths_for(chunks) for term in matches if term.key.role == "word")
+    scores = (term.idf * term.strengths_for(chunks) for term in matches if term.key.role == "word")
     return sum(scores, np.zeros(len(chunks), np.float32)) * (_ALL_WORDS / total_idf(matches))
 
 
@@ -109,12 +109,12 @@ def fuse_scores(
     in_chunk, window, exact = np.zeros((3, len(chunks)), np.float32)
     for term in matches:
         strength = term.strengths_for(chunks)
-        in_chunk += TERM_ROLE_WEIGHTS[term.key.role] * term.rarity * strength
+        in_chunk += TERM_ROLE_WEIGHTS[term.key.role] * term.idf * strength
         if term.key.role == "exact":
             exact += strength > 0
         elif term.key.role == "word":
             nearby = (shares * np.minimum(term.strengths_for(neighbours), 1)).max(axis=0)
-            window += term.rarity * np.maximum(np.minimum(strength, 1), nearby)
+            window += term.idf * np.maximum(np.minimum(strength, 1), nearby)
     words = keyword_coverage(matches, chunks)
     # Where there is no vector yet, the words stand in for it.
     meaning = np.where(candidates.has_meaning, cosines, words)
@@ -170,7 +170,7 @@ def _priors(query: ParsedQuery, chunks: ChunkIdArray, columns: ColumnArrays) -> 
     for flag, weight in CHUNK_FLAG_WEIGHTS.items():
         priors += weight * (flags & flag.value > 0)
     starts_thread = columns["previous"][chunks] == 0
-    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(flags & query.wants) + THREAD_START_BONUS * starts_thread
+    priors += EXPECTED_FLAG_BONUS * np.bitwise_count(flags & query.expected_flags) + THREAD_START_BONUS * starts_thread
     return priors
 
 

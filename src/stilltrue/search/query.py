@@ -60,7 +60,7 @@ class ParsedQuery:
     """The user's own author labels, if the query says "I" and names nobody else."""
     assistants: frozenset[int]
     apps: frozenset[int]
-    wants: int
+    expected_flags: int
     """The `ChunkFlag`s that an answer is expected to have."""
     is_sentence: bool
     """If false, the query is a few keywords, and only chunks that match them count."""
@@ -102,7 +102,7 @@ def parse_query(text: str, calendar: UserCalendar, authors: NameIndex, apps: Nam
         user=frozenset(authors.user_labels(own_names) if about_user else ()),
         assistants=frozenset(authors.exact_labels("assistant")),
         apps=programs.labels,
-        wants=expected_answer_flags(text),
+        expected_flags=expected_answer_flags(text),
         is_sentence=len(all_words) > 2 and not _QUESTION_WORDS.isdisjoint(split_words(unquoted)),
     )
 

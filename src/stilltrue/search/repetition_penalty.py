@@ -34,7 +34,7 @@ def repetition_penalties(
     if not is_reply.any():
         return penalties
     pairs = np.stack([best[is_reply], before[is_reply]])
-    shared = sum(term.rarity * term.strengths_for(pairs).all(axis=0) for term in matches if term.key.role == "word")
+    shared = sum(term.idf * term.strengths_for(pairs).all(axis=0) for term in matches if term.key.role == "word")
     penalties[is_reply] = SHARED_WORDS_PENALTY * keyword_score_scale(matches) * shared
     if question is not None:
         penalties[is_reply] += SEMANTIC_OVERLAP_PENALTY * _reply_similarity(tx, question, pairs, masked_vectors)

@@ -68,7 +68,7 @@ class DetailedSearchResult:
     previous: Mapping[Id, Id] = field(default_factory=dict)
     """For each hit, the id of the chunk before it."""
     named_authors: frozenset[str] = frozenset()
-    scene: SearchState | None = None
+    state: SearchState | None = None
     """What is needed to find a hit's successors. `None` if the search used no vectors."""
     masked_vectors: Mapping[int, FloatArray] = field(default_factory=dict)
     """Vectors that replace the stored ones, for chunks with a secret that the caller may not see."""
@@ -85,7 +85,7 @@ class DetailedSearchResult:
     @cached_property
     def term_idfs(self) -> dict[str, float]:
         """The inverse document frequency of each of the query's words."""
-        return {" ".join(term.key.terms): term.rarity for term in self.matches if term.key.role == "word"}
+        return {" ".join(term.key.terms): term.idf for term in self.matches if term.key.role == "word"}
 
     def masked(self, text: str) -> str:
         return self.masker.mask(text) if self.masker else text
@@ -169,7 +169,7 @@ class Searcher:
                 found, shown = _rank_hits(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
                     state = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
-                    found = replace(found, scene=state)
+                    found = replace(found, state=state)
                     shown = later_hits.insert_later_hits(tx, state, shown) if follow else shown
         is_masked = secrets or (found.embedder and not found.embedder.may_see_secrets)
         before, named = catalog.columns["previous"], query.authors or query.user

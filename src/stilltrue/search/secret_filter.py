@@ -58,7 +58,7 @@ class SecretFilter:
         hidden = [number for number, chunk in masked.items() if phrase not in _indexed_terms(chunk)]
         kept = ~np.isin(matches.chunks, hidden)
         rarity = rarity_of(int(kept.sum()), total)
-        return replace(matches, rarity=rarity, chunks=matches.chunks[kept], strengths=matches.strengths[kept])
+        return replace(matches, idf=rarity, chunks=matches.chunks[kept], strengths=matches.strengths[kept])
 
 
 def _indexed_terms(chunk: Chunk) -> str:

@@ -34,10 +34,10 @@ class FeedReply:
     time: datetime | None
     """When the data was current, if the service says so."""
     published: datetime | None = None
-    remark: str | None = None
+    incomplete_reason: str | None = None
     """Why the reply is incomplete, if it is."""
     notes: list[str] = field(default_factory=list)
-    unread: frozenset[str] = frozenset()
+    unparsed_keys: frozenset[str] = frozenset()
     """The keys of items that are in the reply but could not be parsed. They must not count as removed."""
 
 

@@ -46,7 +46,7 @@ class SourceInput:
     """Reports a part that could not be read, while the rest goes on."""
     note: Callable[[str], None]
     """Tells the user of something that did not stop the reading."""
-    sift: Callable[[LabeledRecords], LabeledRecords]
+    filter_records: Callable[[LabeledRecords], LabeledRecords]
     """Handles the special records of our own exports, and passes the ordinary records on."""
     now: datetime
     ocr: Callable[[], "OcrEngine"]

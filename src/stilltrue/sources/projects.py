@@ -28,7 +28,7 @@ class Project(NamedTuple):
     origin: bytes | None = None
     created: int | None = None
     worktree: str | None = None
-    given_scope: str | None = None
+    configured_scope: str | None = None
     """The scope that the repository's `SCOPE_NAME_FILE` names."""
 
 

@@ -35,9 +35,9 @@ class ImportedMessage(NamedTuple):
     """The text of the message's first chunk."""
     document: int
     device: bytes
-    is_own: bool
+    is_local: bool
     """Whether this device imported it."""
-    is_elsewhere: bool
+    is_on_other_device: bool
     """Whether another device imported it."""
     is_sent: bool
 

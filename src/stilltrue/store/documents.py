@@ -71,7 +71,7 @@ class DocumentWriter:
         self._tx.rows(
             "INSERT INTO sources (scope, location, version, changed, whole) VALUES (?1, ?2, ?3, ?4, 0) "
             "ON CONFLICT DO UPDATE SET (version, changed, whole, left_out, replaced_by) = (?3, ?4, 0, 0, NULL)",
-            *(self._tx.scope, source.location, source.version, source.changed),
+            *(self._tx.scope, source.location, source.version, source.modified_time),
         )
 
     def put(self, source: SourceVersion, document: Document, *, refill: bool = False) -> int:

@@ -40,8 +40,8 @@ _RECOVERY_ALPHABET, _RECOVERY_LENGTH = "0123456789ABCDEFGHJKMNPQRSTVWXYZ", 24
 
 @dataclass(frozen=True)
 class KeyFile:
-    keeping: KeyStorageMode
-    plain: str = ""
+    mode: KeyStorageMode
+    plain_key: str = ""
     """The key itself, in the "file" mode."""
     entry: str = ""
     """The name of the keychain's entry: an id, a space and the home's path."""
@@ -67,7 +67,7 @@ def create(home: Path) -> None:
 
 
 def storage_mode(home: Path) -> KeyStorageMode:
-    return read_key_file(home).keeping
+    return read_key_file(home).mode
 
 
 def describe_protection(mode: KeyStorageMode) -> str:
@@ -79,7 +79,7 @@ def read_key_file(home: Path) -> KeyFile:
     path = home / KEY_FILE
     text = path.read_text(encoding="ascii", errors="replace").strip() if path.exists() else ""
     if re.fullmatch("[0-9a-f]{64}", text):
-        return KeyFile("file", plain=text)
+        return KeyFile("file", plain_key=text)
     with suppress(ValueError):
         match json.loads(text):
             case {"passphrase": dict(wrapped)}:
@@ -95,9 +95,9 @@ def read_key_file(home: Path) -> KeyFile:
 def read(home: Path, passphrase: str | None) -> str:
     """Return the database key. In keychain mode `passphrase` is the recovery key, used only if the keychain fails."""
     stored, passphrase = read_key_file(home), passphrase or os.environ.get(PASSPHRASE_VARIABLE)
-    if stored.keeping == "file":
-        return stored.plain
-    if stored.keeping == "keychain":
+    if stored.mode == "file":
+        return stored.plain_key
+    if stored.mode == "keychain":
         return _from_keychain(home, stored, passphrase)
     if not passphrase:
         raise LockedError(f"The memory in {home} is locked. Set {PASSPHRASE_VARIABLE} to its passphrase.")
@@ -107,7 +107,7 @@ def read(home: Path, passphrase: str | None) -> str:
 def unlock(home: Path, secret: str) -> str:
     """Return the database key, using only the passphrase or the recovery key."""
     stored, description = read_key_file(home), f"the memory in {home}"
-    if stored.keeping == "keychain":
+    if stored.mode == "keychain":
         return unwrap(stored.wrapped, _recovery_secret(secret), description, "recovery key")
     return unwrap(stored.wrapped, secret, description)
 

@@ -132,8 +132,8 @@ def _parse_places(data: Any, what: str) -> FeedReply:
         raise UnreadableInputError(f"{what} cannot be used. {error}") from error
     if not reply.items:
         why = " ".join(reply.notes) or "Try a larger place."
-        if reply.remark:
-            why = f"Overpass remarks: {reply.remark} Try again later."
+        if reply.incomplete_reason:
+            why = f"Overpass remarks: {reply.incomplete_reason} Try again later."
         raise StilltrueError(f"{what} has no named places, so nothing was changed. {why}")
     return reply
 
@@ -158,8 +158,8 @@ def _store_places(
     feeds = list(dict.fromkeys([*(stored or destination).feeds, feed.hex()]))
     if stored != (destination := replace(destination, feeds=feeds)):
         trips.put(tx, row.gid, row.scope, destination)
-    if reply.remark:
-        fetched.notes.append(f"The reply is not whole, so it confirms and retracts nothing. {reply.remark}")
+    if reply.incomplete_reason:
+        fetched.notes.append(f"The reply is not whole, so it confirms and retracts nothing. {reply.incomplete_reason}")
     return fetched
 
 

@@ -45,7 +45,7 @@ def build_map(trip: ResolvedTrip, has_tiles: bool) -> TripMap:
 
     def tier(place: Place) -> Tier:
         current = [periods[fact.number] for fact in place.facts.values() if periods[fact.number].end is None]
-        fresh = {fact: freshness.freshness_score(fact, reader.lives, reader.at) for fact in current}
+        fresh = {fact: freshness.freshness_score(fact, reader.half_lives, reader.at) for fact in current}
         scores = (freshness.usefulness_score(fact, fresh[fact], reader.at) for fact in fresh)
         return freshness.tier_for_score(max(scores, default=0))
 

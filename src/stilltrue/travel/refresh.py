@@ -46,7 +46,7 @@ class FeedRefresher:
     ) -> Iterator[TravelFetchReport]:
         """Fetch advice and places. For a destination imported from files, nothing is fetched until the user asks."""
         with fact_read_transaction(self._context) as reader:
-            profile, half_lives = traveller.load_profile(reader), reader.lives
+            profile, half_lives = traveller.load_profile(reader), reader.half_lives
             feeds = dict.fromkeys(
                 feed
                 for row, destination in targets.items()

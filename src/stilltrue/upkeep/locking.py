@@ -29,7 +29,7 @@ class KeyLockManager:
         # A keychain that is unlocked during one ssh session may be locked in the next.
         if not keychain.is_over_ssh() and keychain.is_available():
             return LockOffer("keychain", keys.new_recovery_key())
-        return LockOffer("passphrase" if stored.keeping == "file" else None, None)
+        return LockOffer("passphrase" if stored.mode == "file" else None, None)
 
     def decline(self) -> None:
         """Stop suggesting a lock for this home."""
@@ -46,7 +46,7 @@ class KeyLockManager:
         if not stored.wrapped:
             return
         if not secret:
-            secret_name = "recovery key" if stored.keeping == "keychain" else "passphrase"
+            secret_name = "recovery key" if stored.mode == "keychain" else "passphrase"
             raise UsageError(f"Changing the lock needs its {secret_name}. Give it as `current`.")
         keys.unlock(self._home, secret)
 
@@ -76,7 +76,7 @@ class KeyLockManager:
     def _verify_removal(self, secret: str | None) -> None:
         """Like `verify`, but also refuse a keychain lock that has no recovery key to check."""
         stored = keys.read_key_file(self._home)
-        if stored.keeping == "keychain" and not stored.wrapped:
+        if stored.mode == "keychain" and not stored.wrapped:
             raise StilltrueError("This lock has no recovery key to check. Run `stilltrue lock --off` in a terminal.")
         self.verify(secret)
 

@@ -59,7 +59,7 @@ export function ActivityChart({ activity: { bars, unit }, since, until, onPick }
   const total = (counted: HistogramBar[]) =>
     formatCount(
       counted.reduce((sum, bar) => sum + bar.count, 0),
-      "chunk",
+      "passage",
     );
   const caption =
     first && last ? `${formatPeriod({ start: first.start, end: last.end })}: ${total(selectedBars)}` : undefined;

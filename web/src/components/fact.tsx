@@ -29,11 +29,7 @@ export function FactStatusLine({ fact }: { fact: Fact }) {
       {fact.status !== "current" && (
         <span class={isRetired(fact) ? "tag" : "tag is-warning"}>{capitalize(statusOf(fact))}</span>
       )}
-      {isCurrent(fact) && (
-        <span class={`tier is-${fact.tier}`} title={TIER_LABELS[fact.tier]}>
-          {capitalize(fact.tier)}
-        </span>
-      )}
+      {isCurrent(fact) && <span class={`tier is-${fact.tier}`}>{TIER_LABELS[fact.tier]}</span>}
       {fact.stale_from && !isRetired(fact) && (
         <span
           class="freshness"

@@ -177,7 +177,7 @@ function VersionQuestion({ pair }: { pair: FileVersionPair }) {
   const action = useAction();
   const replace = () =>
     action.run(async () =>
-      setOutcome(`Removed the older version's ${formatCount(await callApi("POST", "/replace", pair), "chunk")}.`),
+      setOutcome(`Removed the older version's ${formatCount(await callApi("POST", "/replace", pair), "passage")}.`),
     );
   if (outcome) return <p role="status">{outcome}</p>;
   return (

@@ -47,16 +47,16 @@ class MessageLearner:
 
     @property
     def has_question(self) -> bool:
-        return not self._sentences or any(sentence.asked for sentence in self._sentences)
+        return not self._sentences or any(sentence.question for sentence in self._sentences)
 
     @property
     def remaining_question(self) -> str:
         """The text left to answer. A note is included if the question is too short to be understood without it."""
         if not self.verdicts:
             return self.message
-        is_self_contained = len(content_terms(" ".join(sentence.asked for sentence in self._sentences))) > 1
+        is_self_contained = len(content_terms(" ".join(sentence.question for sentence in self._sentences))) > 1
         left = (
-            sentence.asked if sentence.claims or (is_self_contained and not sentence.asked) else sentence.text
+            sentence.question if sentence.claims or (is_self_contained and not sentence.question) else sentence.text
             for sentence in self._sentences
         )
         return " ".join(left).strip() if self.has_question else ""
@@ -77,9 +77,9 @@ class MessageLearner:
         rest = [
             sentence
             for sentence in self._sentences
-            if sentence.told and not sentence.claims
+            if sentence.statement and not sentence.claims
             if sentence.has_lead_in
-            or not (is_a_command or is_a_search or (sentence.asked and ANY_ATTRIBUTE not in sentence.concerns))
+            or not (is_a_command or is_a_search or (sentence.question and ANY_ATTRIBUTE not in sentence.concerns))
         ]
         if budget:
             rest, self._has_failed = self._extractor.add_llm_claims(rest, lambda: budget)

@@ -52,8 +52,8 @@ class IncomingMessage:
     """A message as it is passed to a feature's command handler."""
 
     message: str
-    asks: bool
-    lines: list[ChatMessageRow]
+    has_question: bool
+    recent_messages: list[ChatMessageRow]
     viewing: str | None
     is_stored: bool
     budget: CallBudget | None

@@ -192,7 +192,7 @@ def _answer_relative_to_event(
     # What was ordered "the last time I went" is often in the passage that describes the visit.
     without = frozenset[Id]() if phrase.is_inside else event_chunks
     period = _period(phrase, whole, calendar)
-    inner = replace(question, text=phrase.rest, previous=None, event_period=period, without=without)
+    inner = replace(question, text=phrase.rest, previous=None, event_period=period, excluded_chunks=without)
     draft = _answer_in_span(context, inner, phrase, whole)
     if phrase.is_inside and {source.id for source in draft.sources} <= {source.id for source in sources}:
         return replace(events, range=draft.range, notes=draft.notes, hits=[*events.hits, *draft.hits])

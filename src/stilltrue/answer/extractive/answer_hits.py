@@ -123,7 +123,7 @@ def _build_reader_query(
         if found.result.hits and changeability_score(text) > 0 and (since is None or since < end):
             filters = question.filters if until and until < end else replace(question.filters, until=period.end)
             then = context.searcher.search(text, len(found.result.hits), filters, spread=False)
-            if then.scene:
+            if then.state:
                 return ReaderQuery(text, then, then.result.hits, pinned, period)
     return ReaderQuery(question.full_text, found, found.result.hits, pinned, period, question.filters)
 
@@ -132,7 +132,7 @@ def _load_reader(
     context: Context, question: ContextualQuestion, found: DetailedSearchResult, draft: AnswerDraft
 ) -> ExtractiveReader | None:
     """Return the reader, or `None` if it is unusable. Without vectors no change can be found, so nothing is read."""
-    if found.scene is None:
+    if found.state is None:
         return None
     if context.settings.get("answer.reader") == "off":
         draft.notes.append("The setting answer.reader is `off`.")
@@ -155,7 +155,7 @@ def _pinned_chunks(
     names = [fact.chunk for fact in draft.findings.facts] if draft.findings.has_exact_answer else []
     names += [source.id for source in question.cited if question.previous and source.id.kind == "chunk"]
     numbers = [name.number for name in names]
-    allowed = [number for number in numbers if found.scene and found.scene.allowed[number : number + 1].any()]
+    allowed = [number for number in numbers if found.state and found.state.allowed[number : number + 1].any()]
     with context.database.read() as tx:
         return list(chunks.fetch(tx, allowed[:_MAX_PINNED]).values())
 

@@ -131,18 +131,18 @@ class CandidateBuilder:
         self, tx: Transaction, source_chunks: Sequence[Chunk], like: AnswerCandidate | None = None
     ) -> list[list[AnswerCandidate]]:
         """Return each chunk's passages, likeliest first. With `like`, those likeliest to change its value are first."""
-        assert self._found.scene
-        columns = self._found.scene.catalog.columns
+        assert self._found.state
+        columns = self._found.state.catalog.columns
         numbers = [chunk.id.number for chunk in source_chunks]
         before = {
             number: earlier
             for number in numbers
             if (earlier := int(columns["previous"][number]))
-            if columns["document"][earlier] != columns["document"][number] and self._found.scene.allowed[earlier]
+            if columns["document"][earlier] != columns["document"][number] and self._found.state.allowed[earlier]
         }
         previous, threads = chunks.fetch(tx, list(before.values())), chunks.thread_names_of_records(tx, numbers)
-        question = self._found.scene.question
-        embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question), self._found.scene.masked_vectors)
+        question = self._found.state.question
+        embedded, rows = unit_vectors(tx, np.array(numbers, np.int64), len(question), self._found.state.masked_vectors)
         cosines = dict(zip(embedded.tolist(), np.einsum("ij,j->i", rows, question).tolist(), strict=True))
         built = []
         for chunk, number in zip(source_chunks, numbers, strict=True):

@@ -87,7 +87,7 @@ def _is_unexplained_reversion(decision: AnswerDecision) -> bool:
 
 def _has_unembedded_later_text(database: Database, chosen: AnswerCandidate, query: ReaderQuery) -> bool:
     """Return whether later text awaits embedding. Changes are found by vectors, so one there would be missed."""
-    scene = query.found.scene
+    scene = query.found.state
     assert scene
     with database.read() as tx:
         waiting = np.array(vectors.last_queued_ids(tx, _MAX_WAITING), np.int64)

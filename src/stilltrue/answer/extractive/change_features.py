@@ -39,7 +39,7 @@ _DAY = 86_400 * 10**6
 
 def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Sequence[AnswerCandidate]) -> None:
     """Set `link_features` on each candidate that could be a change of its anchor."""
-    scene, embedder = found.scene, found.embedder
+    scene, embedder = found.state, found.embedder
     pairs = [
         (c, c.anchor)
         for c in candidates
@@ -59,7 +59,7 @@ def add_features(tx: Transaction, found: DetailedSearchResult, candidates: Seque
     def rarity(term: str) -> float:
         """Return from 0 for a term that is everywhere, to 1 for a term that only two chunks have."""
         matches = bm25.find_term_matches(tx, scene.catalog, QueryTerm((term,), "word"))
-        return matches.rarity / math.log1p(scene.catalog.count / 2)
+        return matches.idf / math.log1p(scene.catalog.count / 2)
 
     for later, anchor in pairs:
         if numbers[later] not in vectors or numbers[anchor] not in vectors:

@@ -126,14 +126,14 @@ def _later_rival_features(later: Sequence[AnswerCandidate]) -> FeatureRow:
 
 def _question_features(question: str, found: DetailedSearchResult) -> FeatureRow:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
-    rarity = sum(matches.rarity for matches in keys) or 1
+    rarity = sum(matches.idf for matches in keys) or 1
     return {
-        "unknown_words": sum(matches.rarity for matches in keys if not len(matches.chunks)) / rarity,
+        "unknown_words": sum(matches.idf for matches in keys if not len(matches.chunks)) / rarity,
         "changeability": changeability_score(question),
         "log_chunks": math.log(found.searched),
         "log_question_words": math.log1p(len(keys)),
         "names_an_author": bool(found.named_people),
-        "wants_figure": bool(found.query.wants),
+        "wants_figure": bool(found.query.expected_flags),
     }
 
 
@@ -204,7 +204,7 @@ def _comparison_features(candidate: AnswerCandidate, candidates: Sequence[Answer
 def _lacks_wanted_form(found: DetailedSearchResult, candidate: AnswerCandidate) -> bool:
     """Return whether the question asks when or how many, but the value is neither a time nor a number."""
     is_time_or_number = compute_chunk_flags(candidate.value) & (ChunkFlag.TIME | ChunkFlag.NUMBER)
-    return bool(found.query.wants and not (is_time_or_number or value_kind_flags(candidate.value.lower())))
+    return bool(found.query.expected_flags and not (is_time_or_number or value_kind_flags(candidate.value.lower())))
 
 
 def _evidence(reading: ReaderPrediction | None) -> float:

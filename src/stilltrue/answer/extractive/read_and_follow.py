@@ -153,7 +153,7 @@ def _follow(
 
 def _successors(tx: Transaction, query: ReaderQuery, anchor: AnswerCandidate) -> list[successor_chunks.SuccessorChunk]:
     """Return the later chunks that may change the anchor's value and are worth reading, likeliest first."""
-    scene, cutoff = query.found.scene, query.cutoff_time
+    scene, cutoff = query.found.state, query.cutoff_time
     assert scene
     known = [hit.id.number for hit in query.hits]
     # A change often names the value that it replaces.

@@ -163,7 +163,7 @@ def _decide_adjacent_value(context: Context, reader: ExtractiveReader, query: Re
     # The first search's hits have been cleared of what may not answer.
     cleared = {hit.id for hit in query.hits}
     hits = [hit for hit in found.result.hits if hit.id in cleared or not hit.outdated]
-    candidates = _score_candidates(context, reader, ReaderQuery(text, found, hits), "value")[0] if found.scene else []
+    candidates = _score_candidates(context, reader, ReaderQuery(text, found, hits), "value")[0] if found.state else []
     values = decide.value_history(candidates)
     named = next((candidate for candidate in values if is_same_value(candidate.value, match[2])), None)
     if named is None or len(values) < 2:
@@ -180,9 +180,9 @@ def _frequent_author_candidates(
     Such a person has probably mentioned the subject more often than was read, so "nothing answers" would overstate it.
     """
     theirs = [c for c in candidates if c.chunk.author in found.named_people and c.score is not None]
-    if not (theirs and found.scene and found.searched >= _MIN_TO_HAVE_MISSED):
+    if not (theirs and found.state and found.searched >= _MIN_TO_HAVE_MISSED):
         return []
-    if not is_frequent_author(found.scene, np.array([theirs[0].chunk.id.number]))[0]:
+    if not is_frequent_author(found.state, np.array([theirs[0].chunk.id.number]))[0]:
         return []
     if not any(candidate.coverage >= _ON_THE_SUBJECT or candidate.cosine >= _ON_THE_SUBJECT for candidate in theirs):
         return []

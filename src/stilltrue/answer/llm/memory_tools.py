@@ -144,7 +144,7 @@ class MemoryTools:
     def _sql(self, arguments: SqlArguments) -> ToolResult:
         with fact_read_transaction(self.context) as fact_reader:
             allowed = self.context.searcher.filter_chunks(fact_reader.tx, self.filters)[1].tobytes()
-            fresh, scope = stale_cutoffs_by_kind(fact_reader.lives, fact_reader.at), fact_reader.tx.scope
+            fresh, scope = stale_cutoffs_by_kind(fact_reader.half_lives, fact_reader.at), fact_reader.tx.scope
         seconds = self._seconds_left()
         result = llm_sql.run(self.context.database, arguments.query, allowed, fresh, seconds, self._budget.masker)
         rows = [" | ".join(map(_cell, row)) for row in (result.columns, *result.rows)]

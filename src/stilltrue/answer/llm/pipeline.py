@@ -165,7 +165,9 @@ class AnswerPipeline:
         else:
             # For a local model a round takes as long as the answer, and seldom improves on a successful search.
             is_settled = baseline.findings.has_exact_answer or (budget.model.is_local and baseline.has_answer)
-            rounds = most = 0 if is_settled else max(min(SIMPLE_QUESTION_MODEL_CALLS - budget.kept - budget.used, 1), 0)
+            rounds = most = (
+                0 if is_settled else max(min(SIMPLE_QUESTION_MODEL_CALLS - budget.reserved_calls - budget.used, 1), 0)
+            )
         scheduler.run(plan, partial(steps.run, rounds, most), budget.stop.set)
 
     def _write(

@@ -138,7 +138,7 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
         is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
         required = MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
         return quote.chunk_coverage - required * _max_coverage(found)
-    known = sum(m.rarity for m in keys if len(m.chunks)) / (sum(m.rarity for m in keys) or 1)
+    known = sum(m.idf for m in keys if len(m.chunks)) / (sum(m.idf for m in keys) or 1)
     threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
     relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_coverage + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
@@ -160,7 +160,7 @@ def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:
         quote.hit.score
         + SENTENCE_COSINE_WEIGHT * (quote.cosine or 0)
         + cover * quote.coverage
-        + ANSWER_TYPE_BONUS * (flags & found.query.wants).bit_count()
+        + ANSWER_TYPE_BONUS * (flags & found.query.expected_flags).bit_count()
         + BARE_CODE_PENALTY * (quote.is_code and not found.query.literals)
     )
 

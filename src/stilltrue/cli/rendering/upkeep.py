@@ -67,5 +67,7 @@ def print_outbound_log(log: list[OutboundLogEntry]) -> None:
 
 
 def print_settings(values: dict[str, str]) -> None:
-    rows = [(Text(name, "bold"), Text(value), Text(SETTINGS[name].meaning, "dim")) for name, value in values.items()]
+    rows = [
+        (Text(name, "bold"), Text(value), Text(SETTINGS[name].description, "dim")) for name, value in values.items()
+    ]
     print_table(rows)

@@ -41,7 +41,7 @@ _EXCLUDED_KINDS = ("place", "fetched", "event")
 
 def detect_changes(context: Context, seconds: float | None, progress: ProgressCallback | None) -> ChangeScanStatus:
     """Judge pending statements, then scan pending chunks in every scope, resuming where any process left off."""
-    extractor, model_version = ClaimExtractor(context, progress), context.statement_model.published.adapter_digest
+    extractor, model_version = ClaimExtractor(context, progress), context.statement_model.model.adapter_digest
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     while extractor.judge_pending(old_notes=True, limit=_BATCH_SIZE) and time.monotonic() < deadline:
         pass
@@ -192,8 +192,8 @@ def _features(
         "changes": prediction.changes,
         "best_other": max((rival.changes for rival in predictions if rival is not prediction), default=-8),
         "antecedent": antecedent,
-        "new_sureness": prediction.sureness["new"],
-        "old_sureness": prediction.sureness["old"],
+        "new_sureness": prediction.span_probabilities["new"],
+        "old_sureness": prediction.span_probabilities["old"],
         "has_ended": prediction.has_ended,
         "worded_as_change": change_wording_logit(split_words(new.text.text)),
         "same_form": bool(kinds[0] and kinds[0] == kinds[1]),

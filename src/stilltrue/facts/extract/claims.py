@@ -21,14 +21,14 @@ class Sentence(NamedTuple):
 
     text: str
     claims: list[FactClaim]
-    told: str
+    statement: str
     """The part that states something, without a lead-in or a question. May be empty."""
-    asked: str = ""
+    question: str = ""
     concerns: tuple[str, ...] = ()
     """The attributes whose values the sentence may change. Never empty if it reports a change."""
     has_lead_in: bool = False
     """Whether the sentence opens with words such as "remember that"."""
-    news: float = 0.0
+    change_probability: float = 0.0
     """The probability that the sentence reports a change."""
     period: TimeRange | None = None
     """When the change happened, if the sentence says so."""

@@ -30,7 +30,7 @@ class ClaimExtractor:
         self._database, self._loader, self._progress = context.database, context.statement_model, progress
 
     def load_model(self) -> StatementModel:
-        if self._progress is None and not self._loader.published.is_ready():
+        if self._progress is None and not self._loader.model.is_ready():
             raise LocalModelError(user_message("statement_model_missing"))
         return self._loader.get(self._progress or (lambda _: None))
 
@@ -41,7 +41,7 @@ class ClaimExtractor:
         sentences = extract_claims(text, calendar, speaker, self._model_or_none)
         if self.notes and not (is_sure_to_tell or _REMEMBER_REQUEST.fullmatch(text)):
             return []
-        if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(sentence.told for sentence in sentences):
+        if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(sentence.statement for sentence in sentences):
             return [Sentence(text, [], format_as_sentence(to_keep[1]), has_lead_in=True)]
         return sentences
 

@@ -29,7 +29,9 @@ _SCHEMA = prompts.object_schema(facts=prompts.array_schema(_FACT_SCHEMA))
 
 
 def sentences_without_claims(sentences: list[Sentence]) -> list[Sentence]:
-    unclaimed = [sentence for sentence in sentences if not sentence.claims and len(content_terms(sentence.told)) > 1]
+    unclaimed = [
+        sentence for sentence in sentences if not sentence.claims and len(content_terms(sentence.statement)) > 1
+    ]
     return unclaimed[:MAX_SENTENCES]
 
 
@@ -40,16 +42,16 @@ def add_llm_claims(
     unclaimed = sentences_without_claims(sentences)
     names = ", ".join(vocabulary.load_toml("vocabulary")["attributes"])
     system = prompts.load_instructions(__package__, "proposals").replace("{attributes}", names)
-    prompt = prompts.build_prompt(system, {"Sentences": [sentence.told for sentence in unclaimed]}, 400, _SCHEMA)
+    prompt = prompts.build_prompt(system, {"Sentences": [sentence.statement for sentence in unclaimed]}, 400, _SCHEMA)
     proposed = (prompts.parse_json_object(budget.call("facts", prompt).message.text) or {}).get("facts")
     if not isinstance(proposed, list):
         raise ModelError("refused", "The model's reply was not the list that it was asked for.")
     proposed = [proposal for proposal in proposed[:MAX_FACTS] if isinstance(proposal, dict)]
 
     def with_claims(sentence: Sentence) -> Sentence:
-        tags = model.tag(sentence.told)
+        tags = model.tag(sentence.statement)
         is_strict = budget.model.is_local
-        found = (_validate_claim(proposal, sentence.told, tags, speaker, is_strict) for proposal in proposed)
+        found = (_validate_claim(proposal, sentence.statement, tags, speaker, is_strict) for proposal in proposed)
         claims = list(dict.fromkeys(filter(None, found)))
         return sentence._replace(claims=claims, concerns=(*sentence.concerns, *(claim.attribute for claim in claims)))
 

@@ -96,7 +96,7 @@ def _parse_sentence(
         is_idle = tags.role_probability("idle", span) > 0.5
         return Sentence(sentence, [], "", "" if is_idle else sentence)
     claims = [_claim_from_tags(text, value, values, tags, speaker) for value in values]
-    if tags.news >= MIN_CHANGE_PROBABILITY:
+    if tags.change_probability >= MIN_CHANGE_PROBABILITY:
         claims = [claim._replace(act="retract") if _is_ended(model, sentence, claim) else claim for claim in claims]
     whole = claim_text.format_as_sentence(text[slice(*statement)]) if statement != span else sentence
     claims = _word_and_deduplicate(text, statement, whole, claims, values)
@@ -105,7 +105,7 @@ def _parse_sentence(
         claims = matched  # Prefer the pattern, since the tags can take a subject from the sentence before.
     period = _change_period(text, statement, values, calendar) if values else None
     concerns = _affected_attributes(tags, claims, whole)
-    return Sentence(sentence, claims, whole, question, concerns, has_lead_in, tags.news, period)
+    return Sentence(sentence, claims, whole, question, concerns, has_lead_in, tags.change_probability, period)
 
 
 def _stated_values(text: str, span: CharSpan, tags: TaggedText, model: StatementModel) -> list[TaggedValue]:
@@ -157,11 +157,11 @@ def _attribute_from_tags(
     """Return the attribute, and the value if the tag fixes it, as a tag of the form "attribute=value" does."""
     if _ALLERGIC.search(text, 0, tagged.span[0]):
         return "allergy", ""
-    named = _clip_to_last_sentence(text, tagged.named) if tagged.named else ""
+    named = _clip_to_last_sentence(text, tagged.attribute_span) if tagged.attribute_span else ""
     attribute, _, fixed_value = tagged.attribute.partition("=") if tagged.attribute else (named, "", "")
     if attribute == TOOL_ATTRIBUTE and named:
         attribute = f"{TOOL_ATTRIBUTE} for {named}"
-    elif attribute == TOOL_ATTRIBUTE and tags.news > 0.5:
+    elif attribute == TOOL_ATTRIBUTE and tags.change_probability > 0.5:
         # A switch of tools seldom names their purpose, so use the category of the new tool or of the old.
         tools = (text[slice(*value.span)] for value in (tagged, *values) if value.has_ended or value is tagged)
         attribute = next(filter(None, map(vocabulary.tool_category, tools)), TOOL_ATTRIBUTE)
@@ -186,9 +186,13 @@ def _is_ended(model: StatementModel, sentence: str, claim: FactClaim) -> bool:
 
 def _affected_attributes(tags: TaggedText, claims: list[FactClaim], statement: str) -> tuple[str, ...]:
     found = [claim.attribute for claim in claims if claim.attribute]
-    if tags.news >= MIN_CHANGE_PROBABILITY or (not claims and change_wording_logit(split_words(statement)) >= 0):
-        likeliest = sorted(tags.concerns, key=lambda name: -tags.concerns[name])[:_MAX_AFFECTED_ATTRIBUTES]
-        names = [name for name in likeliest if tags.concerns[name] >= MIN_AFFECTED_ATTRIBUTE_PROBABILITY]
+    if tags.change_probability >= MIN_CHANGE_PROBABILITY or (
+        not claims and change_wording_logit(split_words(statement)) >= 0
+    ):
+        likeliest = sorted(tags.changed_attributes, key=lambda name: -tags.changed_attributes[name])[
+            :_MAX_AFFECTED_ATTRIBUTES
+        ]
+        names = [name for name in likeliest if tags.changed_attributes[name] >= MIN_AFFECTED_ATTRIBUTE_PROBABILITY]
         found += [ANY_ATTRIBUTE, *(canonical_attribute(name.partition("=")[0], "") for name in names if name)]
     return tuple(dict.fromkeys(found))
 

@@ -28,7 +28,7 @@ class TaggedValue:
     """One of `SUBJECT_LABELS`, or the span that names the subject."""
     attribute: str | None
     """One of `ATTRIBUTE_LABELS`, or `None` for another attribute."""
-    named: CharSpan | None
+    attribute_span: CharSpan | None
     """The span that names another attribute, or a tool's purpose."""
     has_ended: bool
 
@@ -38,9 +38,9 @@ class TaggedText:
     values: list[TaggedValue]
     roles: list[tuple[CharSpan, NDArray[np.float32]]]
     """For each token, the probability of each of `TOKEN_ROLES`."""
-    news: float
+    change_probability: float
     """The probability that the text reports a change."""
-    concerns: dict[str, float]
+    changed_attributes: dict[str, float]
     """For each of `ATTRIBUTE_LABELS`, the probability that it is the attribute that changed."""
     value_at: Callable[[CharSpan], TaggedValue | None]
     """Tags any span of the text as a value."""
@@ -66,7 +66,7 @@ class ChangePrediction:
     old: CharSpan
     topic: CharSpan
     """The earlier passage's words for what has changed."""
-    sureness: dict[str, float]
+    span_probabilities: dict[str, float]
     """The probability of each of the three spans."""
     has_ended: bool
     """The new words end the value, and put none in its place."""
@@ -119,7 +119,7 @@ class StatementModel:
         return ChangePrediction(
             float(logits[0, OUTPUT_SLICES["changes"]].item()),
             *(found["new"][0], found["old"][0], found["topic"][0]),
-            sureness={name: probability for name, (_, probability) in found.items()},
+            span_probabilities={name: probability for name, (_, probability) in found.items()},
             has_ended=_sigmoid(logits[first, OUTPUT_SLICES["ended"]]) > 0.5,
         )
 

@@ -74,7 +74,7 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
                 thread=f"{app} {name}",
                 ref=ref,
                 folder=conversation.folder,
-                said=turn.text,
+                own_words=turn.text,
             )
 
 

@@ -89,7 +89,7 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
             author=author,
             app="WhatsApp",
             thread=f"WhatsApp {title}",
-            said=text,
+            own_words=text,
         )
 
 

@@ -67,7 +67,7 @@ def read_captions(source: SourceInput) -> Iterator[Document]:
             author=speaker,
             app="Transcript",
             thread=f"Transcript {thread}",
-            said=said,
+            own_words=said,
         )
 
 

@@ -18,7 +18,7 @@ _TIME_NAMES = ("time", "timestamp", "date", "datetime", "created_at", "createdat
 
 
 def read_records(source: SourceInput) -> Iterator[Document]:
-    records = source.sift(_values(source))
+    records = source.filter_records(_values(source))
     return records_to_documents(records, source.time, source.zone, source.date_order, source.problem)
 
 
@@ -71,7 +71,7 @@ def _document(record: object, undated: datetime, zone: tzinfo, date_order: str) 
     content = digest(*(passage.text for passage in passages), micros, author, app, title, url, thread, ref)
     key = ref and digest(thread, ref).hex()
     metadata = title, url, author, app, thread, ref
-    return Document(content, "record", passages, time or undated, time is not None, key, *metadata, said=text)
+    return Document(content, "record", passages, time or undated, time is not None, key, *metadata, own_words=text)
 
 
 def _string(fields: dict[str, Any], name: str) -> str | None:

@@ -129,7 +129,7 @@ def _documents(
         app=MAIL_APP,
         thread=f"{MAIL_APP} {threads.root(ancestors[0] if ancestors else own_id or content):016x}",
         ref=clean_field(own_id.decode(errors="replace")) if own_id else None,
-        said=parts.own_words if _is_sent_by_user(mail) and not body.is_cut else None,
+        own_words=parts.own_words if _is_sent_by_user(mail) and not body.is_cut else None,
     )
     # Quoted text is kept only where it may be all that is known of the earlier mails.
     if not any(map(threads.has, ancestors)):

@@ -20,7 +20,7 @@ _HEADER_ROWS = 5
 class TextRow(NamedTuple):
     lines: tuple[OcrLine, ...]
     """The lines that stand side by side in this row."""
-    joint: str
+    separator: str
     """The separator before this row: a space where a paragraph was wrapped, or one or two newlines."""
 
     @property
@@ -82,7 +82,7 @@ def redact_secrets(rows: list[TextRow]) -> tuple[list[TextRow], list[Rect]]:
                 if name or not (words and SECRET_PLACEHOLDER in words[-1].text):
                     words.append(word._replace(text=name + SECRET_PLACEHOLDER))
             lines.append(tuple(words))
-        kept.append(TextRow(tuple(lines), row.joint))
+        kept.append(TextRow(tuple(lines), row.separator))
     return kept, secret_boxes
 
 

@@ -62,7 +62,7 @@ def ocr_paragraphs(picture: "Image", source: SourceInput) -> list[str]:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     grey = (np.asarray(picture) >> 8).astype(np.uint8) if picture.mode == "I;16" else np.asarray(picture.convert("L"))
     rows, _ = layout.redact_secrets(layout.rows_in_reading_order(photos.recognize_lines(grey, source.ocr())))
-    return "".join(row.joint + row.text for row in rows).split("\n\n")
+    return "".join(row.separator + row.text for row in rows).split("\n\n")
 
 
 def _time_of(file: "Image", source: SourceInput) -> datetime | None:

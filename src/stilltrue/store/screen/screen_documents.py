@@ -22,7 +22,7 @@ class WindowLabel(NamedTuple):
 
 class ScreenDocumentIds(NamedTuple):
     document: int
-    opening: int
+    title_chunk: int
     """The document's first chunk, which holds only the window title."""
 
 

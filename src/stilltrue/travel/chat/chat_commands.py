@@ -87,7 +87,7 @@ class TripChatHandler:
         """Find the trips that this chat last mentioned, by their id or by citing one of their stops."""
         if not all_trips:
             return []
-        for line in reversed(self._message.lines):
+        for line in reversed(self._message.recent_messages):
             cited = [id.number for id in cited_ids(line.text) if id.kind == "fact"]
             subjects = {fact.slot.subject for fact in facts.by_numbers(reader.tx, cited).values()}
             found = [trip for trip in all_trips if re.search(rf"\b{trip.id}\b", line.text)]
@@ -197,7 +197,7 @@ class TripChatHandler:
     def _advise(self, sentence: _SentenceContext) -> AnswerDraft | None:
         codes = named_codes = countries.codes_mentioned_in(sentence.text)
         names = [name for code in codes for name in countries.country_aliases(code)] or sentence.names
-        if not (self._message.asks and (topic := parse_request.parse_advice_topic(sentence.text, names))):
+        if not (self._message.has_question and (topic := parse_request.parse_advice_topic(sentence.text, names))):
             return None
         with fact_read_transaction(self._context) as reader:
             profile = traveller.load_profile(reader)

@@ -51,7 +51,9 @@ def parse_places(reply: Any) -> FeedReply:
     if unread:
         notes.append(f"{format_count(len(unread), 'place')} had no id or position. End the query with `out center;`.")
     time = parse_utc_time(about.get("timestamp_osm_base")) if isinstance(about, dict) else None
-    return FeedReply(OSM_SOURCE, list(items.values()), time, remark=remark, notes=notes, unread=frozenset(unread))
+    return FeedReply(
+        OSM_SOURCE, list(items.values()), time, incomplete_reason=remark, notes=notes, unparsed_keys=frozenset(unread)
+    )
 
 
 def _tags(raw: Any) -> OsmTags:

@@ -125,10 +125,9 @@ export function TripMapView({ trip, loaded, pointer, reading, isExample, onOpen 
       <div class="map-foot">
         <ul class="map-legend" aria-label="Legend">
           {(["hot", "warm", "cold"] as const).map((tier) => (
-            <li key={tier} title={TIER_LABELS[tier]}>
+            <li key={tier}>
               <PinSymbol tier={tier} />
-              {capitalize(tier)}
-              <span class="unseen">: {TIER_LABELS[tier]}</span>
+              {TIER_LABELS[tier]}
             </li>
           ))}
           <li title="Gone, closed, stale or changed">
