@@ -124,8 +124,8 @@ class ValuePeriod(NamedTuple):
     kind: str
     wording: int
     """The number of the observation whose words are shown."""
-    is_self_reported: bool
-    """Whether the user said this about themselves."""
+    own: bool
+    """Whether the user said this about themselves. The fields are named as the columns of `facts` are."""
     start: int
     end: int | None
     confirmed: int

@@ -60,7 +60,7 @@ def test_two_values_hold_at_once_only_in_a_contest_or_a_slot_of_many(entries):
 @given(histories())
 def test_no_assistant_retires_what_the_user_stated(entries):
     resolution = resolved(entries)
-    own = {fact.number for fact in resolution.facts if fact.is_self_reported}
+    own = {fact.number for fact in resolution.facts if fact.own}
     for observation, _ in entries:
         assert observation.trust == "user" or own.isdisjoint(resolution.outcomes[observation.number].retired)
 

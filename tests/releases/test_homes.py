@@ -54,6 +54,8 @@ def without_new_fields(new, old):
 
 def assert_opens_intact(folder):
     stored = json.loads((folder / "readings.json").read_text())
+    for step in (step for trail in stored["trails"] for step in trail):
+        del step["reason"]  # That sentence is worded when it is read, and is not stored.
     Memory.restore(folder / "backup", PASSPHRASE, folder / "restored")
     for name in ("restored", "home"):
         with Memory(folder / name, now=NOW, passphrase=PASSPHRASE) as memory:

@@ -30,7 +30,7 @@ def read_half_lives(settings: Mapping[str, str]) -> HalfLives:
 
 def half_life_days(fact: ValuePeriod, half_lives: HalfLives) -> float:
     """Return the fact's half-life. What the user said about themselves never ages."""
-    return math.inf if fact.is_self_reported and fact.slot.subject else half_lives.get(fact.kind, math.inf)
+    return math.inf if fact.own and fact.slot.subject else half_lives.get(fact.kind, math.inf)
 
 
 def freshness_score(fact: ValuePeriod, half_lives: HalfLives, at: int) -> float:

@@ -195,5 +195,5 @@ def _stating_observations(tx: Transaction, fact: ValuePeriod, time: int) -> list
     if fact.changed < time:
         return [observations.by_number(tx, fact.wording)]
     stating = (other for other in observations.by_fact(tx, fact.number) if other.act == "state")
-    wordings = (other for other in stating if other.trust == "user" or not fact.is_self_reported)
+    wordings = (other for other in stating if other.trust == "user" or not fact.own)
     return sorted(wordings, key=lambda other: other.sort_key)

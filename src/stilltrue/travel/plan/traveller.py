@@ -149,7 +149,7 @@ def load_profile(reader: FactReader) -> TravellerProfile:
         periods = [fact for fact in periods if key in (None, fact.value) and not reader.is_stale(fact)]
         wordings = observations.subject_attribute_values(reader.tx, [fact.wording for fact in periods])
         # Of two values that contest each other, the user's own comes first.
-        periods.sort(key=lambda fact: (not fact.is_self_reported, fact.start))
+        periods.sort(key=lambda fact: (not fact.own, fact.start))
         return [FactValue(fact.number, wordings[fact.wording][2], False, fact.confirmed) for fact in periods]
 
     diets = [*values("diet"), *values("dietary rule")]

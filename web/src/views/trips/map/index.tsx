@@ -3,7 +3,7 @@
 import "leaflet/dist/leaflet.css";
 import type { RefObject } from "preact";
 import { useEffect, useImperativeHandle, useMemo, useRef, useState } from "preact/hooks";
-import { capitalize, groupBy } from "../../../format";
+import { groupBy } from "../../../format";
 import type { ApiData } from "../../../data";
 import { TIER_LABELS } from "../../../components/fact";
 import { IconButton } from "../../../components/icons";
