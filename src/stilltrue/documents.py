@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import filterfalse
+from typing import Literal, get_args
 
 DEFAULT_SCOPE = "personal"
 CALENDAR_APP = "Calendar"
@@ -21,7 +22,8 @@ PARTIAL_MAIL_KIND = "partial"
 # Kinds that record something that happened. They stay when their source drops them, as a browser drops old visits.
 HISTORY_KINDS = ("message", PARTIAL_MAIL_KIND, "quoted", "visit")
 # Kinds whose document is a whole file, or a row of one.
-FILE_KINDS = ("text", "html", "pdf", "docx", "picture", "row")
+FileKind = Literal["text", "html", "pdf", "docx", "picture", "row"]
+FILE_KINDS = get_args(FileKind)
 # Starts the location of an uploaded file, which has a name but no path.
 UPLOAD_PREFIX = "upload:"
 

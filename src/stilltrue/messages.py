@@ -1,9 +1,9 @@
-"""The wording of every error and note whose advice depends on the face: the terminal, the web app or an assistant.
+"""The errors and notes that are worded differently for the terminal, the web app and an assistant (the three faces).
 
-A terminal user is told which command to run, and a user of the app which control to use. An assistant is told of
-its own tools, and never to run a command itself, because commands are not confined to its scope.
+A terminal user is told which command to run, and a user of the app which control to use. An assistant is pointed to
+its own tools, or to the user. A face with no advice of its own gets the terminal's.
 
-To change such a message, edit `WORDINGS`. A message that reads the same everywhere is written where it is raised.
+To change such a message, edit `WORDINGS`. Any other message is written where it is raised: search for its words.
 """
 
 from collections.abc import Iterator

@@ -170,7 +170,7 @@ def test_a_restore_keeps_the_erasures_of_the_memory_that_it_replaces(home, memor
     memory.forget(matching="biopsy"), memory.forget("chunk_2"), memory.forget(matching="Priya")
     memory.close()
     notes = Memory.restore(tmp_path / "backup", PASSPHRASE, home, replace=True).notes
-    assert "erased again: 3 passages, 1 fact, 1 chat message." in " ".join(notes)
+    assert "erased again: 3 passages, 1 fact, 1 statement, 1 chat message." in " ".join(notes)
     with Memory(home) as restored:
         assert texts(restored) == ["Buy milk.", "I live in Leeds."] and restored.facts()[0].value == "Leeds"
         assert not any(word in pages(restored) for word in (b"biopsy", b"priya", b"gone by"))

@@ -48,7 +48,9 @@ class ScreenEraser(Eraser):
         if period or selection.phrase or (chunks and not chunks.isdisjoint(screen_documents.chunk_ids(tx))):
             recorder_state.increment_erasure_count(tx, is_of_the_present=bool(period and period[1] >= tx.now))
         frames.erase(tx, whole_frames, pictures)
-        return ErasedRows({"pictures": len(pictures), "spans": spans}, needs_vacuum=bool(whole_frames))
+        return ErasedRows(
+            {"pictures": len(pictures), "spans": spans}, {"spans": "time span"}, needs_vacuum=bool(whole_frames)
+        )
 
 
 def _block_lines(tx: Transaction, chunks: Collection[int], matches: Callable[[str], bool] | None) -> None:

@@ -10,6 +10,7 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import default_speaker
 from stilltrue.forget.derived_rows import queries_about
 from stilltrue.forget.fingerprints import ChunkFingerprinter
+from stilltrue.forget.handlers import ErasedRows
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.observations import Observation
@@ -37,6 +38,9 @@ from stilltrue.text.terms import stemmed_terms
 
 MAX_LISTED_ITEMS = 200
 _MAX_VALUES_NOTED = 5
+_NOUNS = {"chunks": "passage", "observations": "statement", "messages": "chat message", "requests": "logged URL"}
+_NOUNS |= {"aliases": "aliased name", "titles": "chat title", "queries": "logged question", "tasks": "task log"}
+_NOUNS |= {"watches": "watched source", "rules": "permission pattern"}
 
 
 def erase(
@@ -75,7 +79,15 @@ def erase(
         if has_traces or selection.phrase or selection.shared_chunks or selection.is_echo:
             vacuum.schedule(tx)
         outbox.stage_changes(tx, erased=True)
-    return ErasureReport(not dry_run, listed_chunks, listed_facts, counts, revived, notes)
+    summary = _summarize(counts, of_features)
+    return ErasureReport(not dry_run, listed_chunks, listed_facts, counts, revived, notes, summary=summary)
+
+
+def _summarize(counts: dict[str, int], of_features: list[ErasedRows]) -> str:
+    nouns = _NOUNS | {key: noun for rows in of_features for key, noun in rows.nouns.items()}
+    return ", ".join(
+        format_count(count, nouns.get(key, key.removesuffix("s"))) for key, count in counts.items() if count
+    )
 
 
 def _derived_requests(tx: Transaction, selection: ErasureSelection, erased_tasks: Collection[int]) -> set[int]:
@@ -131,7 +143,7 @@ def _delete_text(tx: Transaction, selection: ErasureSelection, gids: list[bytes]
     tombstones.add(address_fingerprint(tx.confined_to, address) for address in selection.addresses)
     if not selection.is_echo:
         selection.chats |= delete.chats_of_messages(tx, selection.messages)
-    selection.documents |= delete.documents_of_chunks(tx, selection.chunks, only_own=selection.is_echo)
+    selection.documents |= delete.documents_of_chunks(tx, selection.chunks, only_local=selection.is_echo)
     tombstones.add(map(row_fingerprint, gids + delete.delete_messages(tx, selection.messages, selection.chats)))
     watches.remove(tx, selection.watches)
     delete.redact_request_urls(tx, selection.requests)

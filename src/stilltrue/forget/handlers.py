@@ -19,7 +19,9 @@ class ErasedRows:
     """What one `Eraser` has erased."""
 
     counts: dict[str, int] = field(default_factory=dict)
-    """By the plural noun that the report shows."""
+    """By their key in the report's `counts`, such as "stops"."""
+    nouns: dict[str, str] = field(default_factory=dict)
+    """What the user is told that each key counts, such as "planned stop". By default, the key less its "s"."""
     gids: list[bytes] = field(default_factory=list)
     """These get tombstones, so that no export or other device brings them back."""
     notes: list[str] = field(default_factory=list)
@@ -56,7 +58,8 @@ class Eraser:
     ) -> ErasedRows:
         """Delete the feature's rows. The selected chunks are still there.
 
-        `observations` have just been deleted, and `feeds` have just lost some of their contents.
+        `observations` are the global ids of the observations just deleted. `feeds` are the ids of the fetched sources
+        that have just lost items.
         """
         raise NotImplementedError
 

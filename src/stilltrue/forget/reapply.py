@@ -13,6 +13,7 @@ from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.requests import clean_up_after_erasure
 from stilltrue.forget.selection import ErasureSelection
+from stilltrue.results.erasures import ErasureReport
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import delete
 from stilltrue.store.blocklist import Blocklist
@@ -86,19 +87,19 @@ def _cut_statements(tx: Transaction, blocked: list[tuple[ErasedChunk, Blocklist]
     return selection
 
 
-def reapply_after_restore(context: Context, replaced: Database, erasers: list[Eraser]) -> dict[str, int]:
-    """After a restore, erase again what the replaced memory had erased. Return the counts."""
+def reapply_after_restore(context: Context, replaced: Database, erasers: list[Eraser]) -> str:
+    """After a restore, erase again what the replaced memory had erased. Return a summary of what went."""
     with fact_write_transaction(context) as reader, replaced.read() as replaced_tx:
         if not Tombstones(reader.tx).merge_from(replaced_tx):
-            return {}
-        counts = _erase_again(context, reader, replaced_tx, erasers)
-    clean_up_after_erasure(context, counts["chunks"])
-    return counts
+            return ""
+        report = _erase_again(context, reader, replaced_tx, erasers)
+    clean_up_after_erasure(context, report.counts["chunks"])
+    return report.summary
 
 
 def _erase_again(
     context: Context, reader: FactReader, replaced_tx: Transaction, erasers: list[Eraser]
-) -> dict[str, int]:
+) -> ErasureReport:
     """Check only the rows that the replaced memory lacked, since the user meant to keep the others."""
     tx = reader.tx
     unseen = {kind: serialize.rows_missing_from(tx, replaced_tx, kind) for kind in ("chunks", *_KINDS_ERASED_BY_ID)}
@@ -112,4 +113,4 @@ def _erase_again(
     selection.chunks -= statement_chunks
     erase_sentences(tx, statement_chunks, selection, None, set())
     add_derived_rows(tx, selection)
-    return erase(context, reader, selection).counts
+    return erase(context, reader, selection)

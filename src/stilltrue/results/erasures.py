@@ -39,3 +39,5 @@ class ErasureReport:
     items: list[ErasureItem] = field(default_factory=list)
     blocks: bool = False
     """Whether the text that was matched stays out of later imports."""
+    summary: str = ""
+    """The counts in words, such as "2 passages, 1 fact". Empty if nothing matched."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from stilltrue.clock import localize
-from stilltrue.documents import Document, Passage, digest, sanitize_text
+from stilltrue.documents import Document, FileKind, Passage, digest, sanitize_text
 from stilltrue.errors import UnreadableInputError
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class SourceInput:
         return _NonClosingTextStream(self.stream, encoding, errors="replace")
 
     def single_document(
-        self, kind: str, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
+        self, kind: FileKind, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
     ) -> Iterator[Document]:
         """Yield the document of a format that has one document for each file."""
         name, name_date = clean_field(self.name), None if time else self.date_in_name()

@@ -266,8 +266,8 @@ def chats_of_messages(tx: Transaction, messages: Collection[int]) -> set[int]:
     return tx.id_set(query, ids_json(messages))
 
 
-def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_own: bool) -> set[int]:
-    local = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_own else ""
+def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_local: bool) -> set[int]:
+    local = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_local else ""
     return tx.id_set(f"SELECT document FROM chunks WHERE id {IN_IDS_SQL} {local}", ids_json(chunks))
 
 

@@ -1,4 +1,4 @@
-"""Classify a sentence by its words alone: whether it is a question, is in the first person, or has names."""
+"""Classify a sentence without a model: whether it is a question, is in the first person, or has names."""
 
 import re
 

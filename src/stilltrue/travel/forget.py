@@ -38,4 +38,4 @@ class TripEraser(Eraser):
         # A trip's places are public data that other trips may need, so they are not erased with it.
         names = " and ".join(sorted(place.name for row, place in trips.list_destinations(tx).items() if row in visited))
         note = f"The places of {names} and any official advice stay. Match a town or a country as a text to erase them."
-        return ErasedRows(counts, gids, [note] if names else [])
+        return ErasedRows(counts, {"stops": "planned stop"}, gids, [note] if names else [])

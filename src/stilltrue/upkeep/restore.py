@@ -17,14 +17,11 @@ from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
 from stilltrue.store import backups, keys
 from stilltrue.store.database import DATABASE_FILE, WAL_FILE, Database, create_draft_file
-from stilltrue.text.formatting import format_count
 
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """A function that opens a home with a passphrase."""
 
 _KEY_FILE_NOTE = "Its key is in a file beside it. Run `stilltrue lock` to protect that."
-_ERASED_NOUNS = {"chunks": "passage", "facts": "fact", "messages": "chat message", "aliases": "aliased name"}
-_ERASED_NOUNS |= {"destinations": "destination", "trips": "trip"}
 
 
 @dataclass(frozen=True)
@@ -98,9 +95,8 @@ def _carry_over_erasures(restored: Context, replaced_folder: Path, key: str | No
     with suppress(StilltrueError):
         if key and (replaced_folder / DATABASE_FILE).exists():
             with closing(Database(replaced_folder, None, restored.database.clock, key=key)) as replaced:
-                counts = reapply_after_restore(restored, replaced, erasers)
-                erased = [format_count(counts[kind], noun) for kind, noun in _ERASED_NOUNS.items() if counts.get(kind)]
-                note = f"What you had forgotten since the backup was erased again: {', '.join(erased)}."
+                erased = reapply_after_restore(restored, replaced, erasers)
+                note = f"What you had forgotten since the backup was erased again: {erased}."
                 return [note] if erased else []
     return [
         "The memory that was replaced could not be opened, so its erasures could not be kept. "

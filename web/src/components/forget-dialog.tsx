@@ -8,24 +8,6 @@ import { ErasureItems } from "./erasure-items";
 import { Form, type FormFields } from "./form";
 import { EmptyState, ErrorMessage, Notes, WhenLoaded } from "./states";
 
-const NOUNS: Record<string, string | undefined> = {
-  messages: "chat message",
-  requests: "logged URL",
-  aliases: "aliased name",
-  titles: "chat title",
-  watches: "watched source",
-  queries: "logged question",
-  spans: "time span",
-  stops: "planned stop",
-  tasks: "task log",
-  rules: "permission pattern",
-};
-
-export const describeCounts = (erasure: ErasureReport) =>
-  Object.entries(erasure.counts)
-    .flatMap(([name, count]) => (count ? [formatCount(count, NOUNS[name] ?? name.replace(/s$/, ""))] : []))
-    .join(", ");
-
 interface Props {
   selection: object;
   /** Also erase what arrives while the preview is open. Forgetting the screen's last minutes needs this. */
@@ -68,10 +50,10 @@ export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased 
     <Dialog title="Forget for good?" onClose={onClose}>
       <WhenLoaded loaded={{ ...preview, isOutOfDate: false }}>
         {(erasure) =>
-          describeCounts(erasure) || unticked.size ? (
+          erasure.summary || unticked.size ? (
             <Form class="stack" onDone={erase}>
               <p role="status">
-                This erases <strong>{describeCounts(erasure) || "nothing"}</strong>. It cannot be undone, and does not
+                This erases <strong>{erasure.summary || "nothing"}</strong>. It cannot be undone, and does not
                 reach your original files or backups.
               </p>
               <ErasureItems
@@ -99,7 +81,7 @@ export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased 
               <div class="actions">
                 <button
                   class="primary danger"
-                  disabled={action.isBusy || preview.of !== unticked || !describeCounts(erasure)}
+                  disabled={action.isBusy || preview.of !== unticked || !erasure.summary}
                 >
                   {action.isBusy ? "Erasing…" : "Erase"}
                 </button>

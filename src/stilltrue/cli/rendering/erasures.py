@@ -5,7 +5,7 @@ from rich.text import Text
 from stilltrue.cli.rendering import facts
 from stilltrue.cli.rendering.terminal import one_line, print_dim, print_wrapped
 from stilltrue.results.erasures import ErasureReason, ErasureReport
-from stilltrue.text.formatting import format_count, format_day
+from stilltrue.text.formatting import format_day
 
 _MAX_REVIVED_SHOWN = 10
 _SNIPPET_CHARS = 180
@@ -18,11 +18,6 @@ _HEADINGS: dict[ErasureReason, str] = {
     "conditions": "From that period, app or source",
     "derived": "Derived from the above",
 }
-_NOUNS = {"chunks": "passage", "facts": "fact", "observations": "statement", "messages": "chat message"}
-_NOUNS |= {"requests": "logged URL", "aliases": "aliased name", "titles": "chat title", "watches": "watched source"}
-_NOUNS |= {"queries": "logged question", "pictures": "picture", "spans": "time span"}
-_NOUNS |= {"destinations": "destination", "trips": "trip", "stops": "planned stop"}
-_NOUNS |= {"tasks": "task log", "rules": "permission pattern"}
 
 
 def print_report(result: ErasureReport) -> None:
@@ -40,7 +35,7 @@ def print_report(result: ErasureReport) -> None:
 
 
 def print_summary(result: ErasureReport) -> None:
-    what = ", ".join(format_count(count, _NOUNS[name]) for name, count in result.counts.items() if count)
+    what = result.summary
     verb = "Erased" if result.erased else "This would erase"
     print_wrapped(Text(f"{verb} {what}." if what else "Nothing matches.", "bold"))
     if result.blocks and (what or result.erased):

@@ -76,13 +76,13 @@ def plan_days(
     context: PlanningContext,
     places: Collection[Place],
     dates: Sequence[date],
-    see: Sequence[Place],
+    must_see: Sequence[Place],
     excluded: Iterable[str],
     previous: Mapping[Place, date],
 ) -> dict[date, list[ScheduledStop]]:
-    """`excluded` has the dedup keys of skipped places and other legs' stops. Stops prefer their `previous` day."""
+    """Choose each day's stops. `excluded` has the keys of places to leave out. Stops prefer their `previous` day."""
     planner = _Planner(context, places, dates, set(excluded), previous)
-    planner.add_must_sees(see)
+    planner.add_must_sees(must_see)
     planner.restore_previous_stops()
     planner.fill_days(dates)
     planner.optimize_days()
@@ -159,13 +159,13 @@ class _Planner:
             self._meal_pools[role] = _CandidatePool(scores, self._used)
         return self._meal_pools[role]
 
-    def add_must_sees(self, see: Sequence[Place]) -> None:
+    def add_must_sees(self, must_see: Sequence[Place]) -> None:
         """Add the places with the fewest open days first. Leave out any that cannot be visited."""
 
         def open_days(place: Place) -> int:
             return sum(bool(self._context.make_sight_stop(place, day).starts) for day in self._days)
 
-        for place in sorted(see, key=open_days):
+        for place in sorted(must_see, key=open_days):
             if self._context.traveller.exclusion_reason(place) or place.id in self._used:
                 continue
             for is_forced in (False, True):

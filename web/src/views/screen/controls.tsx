@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { callApi } from "../../api";
 import { formatCount, formatDuration, formatRecentTime } from "../../format";
 import { useAction } from "../../data";
-import { ForgetDialog, describeCounts } from "../../components/forget-dialog";
+import { ForgetDialog } from "../../components/forget-dialog";
 import { RecordingIndicator } from "../../components/recording";
 import { ErrorMessage, Notes } from "../../components/states";
 import type { ErasureReport, MemoryRevision, RecordingStatus } from "../../types";
@@ -94,7 +94,7 @@ export function RecorderControls({ recording }: { recording: RecordingStatus }) 
       {doing === "failing" && notes[0] ? <ErrorMessage error={new Error(notes[0])} /> : <Notes notes={notes} />}
       {erased && (
         <p class="success" role="status">
-          Erased {describeCounts(erased) || "nothing"}.
+          Erased {erased.summary || "nothing"}.
         </p>
       )}
       {since && (

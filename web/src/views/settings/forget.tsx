@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { callApi } from "../../api";
 import { useAction, useApiData } from "../../data";
-import { ForgetDialog, describeCounts } from "../../components/forget-dialog";
+import { ForgetDialog } from "../../components/forget-dialog";
 import { Field, Form, type FormFields } from "../../components/form";
 import { Section } from "../../components/section";
 import { ErrorMessage, Notes } from "../../components/states";
@@ -55,7 +55,7 @@ export function Forget() {
       {erased && (
         <>
           <p class="success" role="status">
-            Erased {describeCounts(erased)}.
+            Erased {erased.summary}.
           </p>
           <Notes notes={erased.notes} />
         </>
