@@ -21,7 +21,7 @@ from peers import PlainFts5
 from stilltrue import Memory
 from stilltrue.search.filters import SearchFilters
 from stilltrue.settings import SETTINGS_FILE, find_home
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 CATEGORIES = {1: "several pieces", 2: "temporal", 3: "inference", 4: "one piece"}
 # These were looked at while the answers were built. The others shaped only the ranking of search.
@@ -32,7 +32,7 @@ _UNSCORED = {"a", "an", "the", "and"}
 def scored(text: str, refs: list[str | None], question: dict[str, Any]) -> list[float]:
     """The share of the gold answer's words that it has, word F1, and whether it cites the evidence."""
     given, gold = (
-        Counter(t for t in stemmed_terms(str(part)) if t not in _UNSCORED) for part in (text, question["answer"])
+        Counter(t for t in stemmed_words(str(part)) if t not in _UNSCORED) for part in (text, question["answer"])
     )
     common = (given & gold).total()
     recall, f1 = common / max(gold.total(), 1), 2 * common / max(given.total() + gold.total(), 1)

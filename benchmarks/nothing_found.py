@@ -11,7 +11,7 @@ from corpora import OWN, corpora, read_lines, table
 
 from stilltrue import Memory
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.terms import split_words, stem, stemmed_terms
+from stilltrue.text.terms import split_words, stem, stemmed_words
 
 Outcomes = dict[str, list[bool]]
 
@@ -19,12 +19,12 @@ Outcomes = dict[str, list[bool]]
 def conversations(outcomes: Outcomes) -> None:
     """Each made-up question is put to every conversation that never mentions its subject, about a real author."""
     for corpus in corpora("locomo"):
-        mentioned = {term for record in corpus.records for term in stemmed_terms(record["text"])}
+        mentioned = {term for record in corpus.records for term in stemmed_words(record["text"])}
         authors = cycle(sorted({record["author"] for record in corpus.records}))
         with tempfile.TemporaryDirectory() as home, Memory(home, now=corpus.records[-1]["time"]) as memory:
             memory.add(corpus.path)
             for made_up in read_lines(OWN / "unanswerable.jsonl"):
-                if mentioned.isdisjoint(stemmed_terms(made_up["subject"])):
+                if mentioned.isdisjoint(stemmed_words(made_up["subject"])):
                     answer = memory.ask(made_up["question"].format(author=next(authors)))
                     outcomes["LoCoMo, unanswerable: finds nothing"].append(not answer.found)
                     outcomes["LoCoMo, unanswerable: is sure"].append(answer.certainty == "sure")
@@ -40,7 +40,7 @@ def five_notes(outcomes: Outcomes) -> None:
             for case in store["answerable"]:
                 note, sources = store["notes"][case["note"]], memory.ask(case["question"]).sources
                 asked = {stem(word) for word in split_words(case["question"]) if word not in STOP_WORDS}
-                kind = "no word shared" if asked.isdisjoint(stemmed_terms(note)) else "a word shared"
+                kind = "no word shared" if asked.isdisjoint(stemmed_words(note)) else "a word shared"
                 outcomes[f"{name}, {kind}: cites the right note first"].append(
                     bool(sources) and sources[0].text == note
                 )

@@ -26,7 +26,7 @@ from sitting import Sitting, words_in
 from stilltrue import Memory
 from stilltrue.capture.backlog import cpu_seconds
 from stilltrue.capture.recorder import POLL_INTERVAL_SECONDS
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 ENGINES = ("tesseract", "rapidocr")
 SETTLING_SECONDS, STILL_SECONDS, DAY_SECONDS = 15, 60, 8 * 3600
@@ -112,7 +112,7 @@ def searching(memory: Memory) -> Callable[[str, str], bool]:
 
     def has(title: str, word: str) -> bool:
         hits = memory.search(f'"{word}"', 100).hits
-        return any(hit.title == title and set(stemmed_terms(word)) <= set(stemmed_terms(hit.text)) for hit in hits)
+        return any(hit.title == title and set(stemmed_words(word)) <= set(stemmed_words(hit.text)) for hit in hits)
 
     return has
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from stilltrue import Memory
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 from stilltrue.store.sync import serialize
 from stilltrue.store.sync.streams import BatchLocation
 from stilltrue.sync.batches import SyncKey, pack

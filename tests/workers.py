@@ -7,7 +7,7 @@ import signal
 from devices import CHEAP, PASSPHRASE
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 FORKS = multiprocessing.get_context("forkserver")
 

@@ -22,7 +22,7 @@ from stilltrue.answer import retrieval
 from stilltrue.answer.extractive import decide, features, read_and_follow
 from stilltrue.answer.extractive.candidates import AnswerCandidate, CandidateBuilder
 from stilltrue.answer.question import ContextualQuestion
-from stilltrue.models.reader.model import ExtractiveReader, ReaderPrediction
+from stilltrue.models.reader.model import ExtractiveReader, PassageReading
 from stilltrue.models.scorers import FeatureColumns, FeatureScorer
 from stilltrue.search.filters import SearchFilters
 from stilltrue.text.value_kinds import is_same_value
@@ -35,7 +35,7 @@ class CachedReader:
     def __init__(self, reader: ExtractiveReader, cache: MutableMapping) -> None:
         self._reader, self._cache = reader, cache
 
-    def read(self, question: str, passages: Sequence, after: object = None) -> list[ReaderPrediction]:
+    def read(self, question: str, passages: Sequence, after: object = None) -> list[PassageReading]:
         keys = [repr((question, passage, after)) for passage in passages]
         new = {key: passage for key, passage in zip(keys, passages, strict=True) if key not in self._cache}
         self._cache.update(zip(new, self._reader.read(question, list(new.values()), after), strict=True))

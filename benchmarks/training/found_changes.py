@@ -24,7 +24,7 @@ def opened(life: Life, folder: Path) -> Iterator[tuple]:
         memory.add(life.records)
         with memory._database.read() as tx:
             space = vectors.get_embedding_space(tx)
-            index = earlier_passages.ChunkVectorIndex(
+            index = earlier_passages.ChunkScanArrays(
                 *memory._searcher.load_columns_and_bits(tx, space), space.dimensions
             )
             rows = chunks.fetch(tx, list(range(len(index.columns["time"]))))

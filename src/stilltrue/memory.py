@@ -324,7 +324,7 @@ class Memory:
         from stilltrue.answer.chat import turn
 
         request = turn.TurnRequest(question, _filters(since, until, app, author, source, scope), web, on_event, trip)
-        return turn.answer(
+        return turn.run_turn(
             self._context, self._model_registry, self._transcripts.open(chat, incognito), request, self._chat_handlers()
         )
 
@@ -524,7 +524,7 @@ class Memory:
         """Let later imports have a text that `forget(matching=…)` keeps out. What was erased stays erased."""
         from stilltrue.forget import requests
 
-        requests.unblock_phrase(self._context, text)
+        requests.lift_blocked_text(self._context, text)
 
     def sync(
         self,
@@ -560,7 +560,7 @@ class Memory:
 
     def backup(self, path: Location, passphrase: str, *, replace: bool = False) -> BackupOrExportReport:
         """Write the whole memory to one encrypted file. Another memory's backup is replaced only with `replace`."""
-        from stilltrue.store import backups
+        from stilltrue.store.database_file import backups
 
         self._require_whole_memory("make a backup")
         return backups.backup(self._database, _path(path), passphrase, replace)
@@ -630,7 +630,7 @@ class Memory:
         recording, sync, (notices, failing) = (
             self.screen.status(),
             self._sync_service.status(),
-            hooks.status(self._context),
+            hooks.notices_and_failures(self._context),
         )
         notes = [*recording.notes, *failing, *(f"Sync: {fault}" for fault in (sync.faults if sync else ()))]
         return status.build_status(self._context, {"recording": recording, "sync": sync, "notices": notices}, notes)
@@ -670,7 +670,7 @@ class Memory:
         from stilltrue.travel import hooks
 
         commands = [partial(hooks.answer_trip_message, self._context, lambda: self.trips)]
-        return ChatHandlers(commands, [partial(time_questions.answer, self._context)])
+        return ChatHandlers(commands, [partial(time_questions.answer_screen_time, self._context)])
 
     def _body_handlers(self) -> dict[str, BodyHandler]:
         """Return the features' handlers for export and sync, by table."""

@@ -14,7 +14,7 @@ from devices import CHEAP, PASSPHRASE, assert_agree, device, rows, settle
 from stilltrue import Memory, StilltrueError
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.mcp.open_memory import open_memory
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 A, B = "Invoices of client A are numbered by year.", "Invoices of client B are paid in yen."
 

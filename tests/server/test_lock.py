@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from secret_service import secret_service
 
 from stilltrue import Memory
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 PHRASE = "a made-up passphrase"
 

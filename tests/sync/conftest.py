@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from devices import CHEAP, PASSPHRASE, device
 
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from terminals import RECOVERY_KEY, at_terminal
 
 from stilltrue import Memory, StilltrueError, keychain
 from stilltrue.net import read_api_key
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 PHRASE = "a made-up passphrase"
 

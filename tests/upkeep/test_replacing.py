@@ -12,7 +12,7 @@ from devices import CHEAP, PASSPHRASE, device
 from terminals import at_terminal
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 RELEASE = Path(__file__).parents[1] / "releases/homes/0.1.0.zip"
 WRITERS = {

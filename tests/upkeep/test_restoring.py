@@ -8,7 +8,7 @@ from devices import CHEAP, texts
 from terminals import at_terminal
 
 from stilltrue import Memory, StilltrueError
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 LOCK_SECRET, BACKUP_SECRET = "the lock's passphrase", "the backup's passphrase"
 

@@ -26,7 +26,7 @@ _FILLER_TERMS = frozenset(
 )
 
 
-def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
+def list_changes_if_asked(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
     """List the changes, or return `None` unless the question asks for changes without naming a topic."""
     calendar, filters = context.calendar(), question.filters
     if set(split_words(question.text)) & _TOPIC_WORDS or filters.app or filters.author or filters.source:

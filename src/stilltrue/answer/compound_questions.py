@@ -38,7 +38,9 @@ def split(question: str) -> tuple[str, str] | None:
     return f"{first}?", f"{' '.join([*head[:start], *tail])}?"
 
 
-def answer(question: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]) -> AnswerDraft:
+def answer_each_part(
+    question: ContextualQuestion, answer_one: Callable[[ContextualQuestion], AnswerDraft]
+) -> AnswerDraft:
     if question.previous or not (questions := split(question.text)):
         return answer_one(question)
     first = answer_one(replace(question, text=questions[0]))

@@ -152,6 +152,6 @@ def _flag_retired_values(fact_reader: FactReader, chunk: Chunk, own_names: str) 
     if not repeated:
         return [EvidenceItem(source)]
     current = [item for item in from_facts(fact_reader, repeated.values()) if item.id not in repeated]
-    flagged = replace(source, standing=retired_values.format_warning(fact_reader, repeated.values()), outdated=True)
+    flagged = replace(source, standing=retired_values.describe_statuses(fact_reader, repeated.values()), outdated=True)
     beside = tuple(item.id for item in current)
     return [EvidenceItem(flagged, None, tuple(repeated.values()), tuple(retired), beside), *current]

@@ -21,7 +21,7 @@ from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store import chunks
 from stilltrue.text.formatting import format_count, format_period
 from stilltrue.text.periods import UserCalendar
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 # More than the reader considers, since a language model reads these too.
 MAX_HITS = 24
@@ -35,10 +35,10 @@ def search(context: Context, question: ContextualQuestion) -> DetailedSearchResu
     return replace(found, result=replace(found.result, hits=hits, range=question.event_period or found.result.range))
 
 
-def answer(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
+def search_and_answer(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     period = found.result.range
     filters = narrow_to_period(question.filters, period, context.calendar())
-    if period and (events := agenda.answer(context, question.text, period, filters)):
+    if period and (events := agenda.list_events_if_asked(context, question.text, period, filters)):
         return events
     is_listed = found.is_listing and (found.query.authors or found.query.apps)
     # What somebody else did in a period is often reported after it.
@@ -47,8 +47,8 @@ def answer(context: Context, question: ContextualQuestion, found: DetailedSearch
     if period and generic_questions.is_generic_question(question.full_text, found) and not (is_listed or is_of_others):
         return _digest(context, question, found, period)
     if found.is_listing:
-        return passage_answers.answer(context, question, found)
-    return answer_hits.answer(context, question, found)
+        return passage_answers.answer_with_passages(context, question, found)
+    return answer_hits.answer_from_hits(context, question, found)
 
 
 def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar: UserCalendar) -> SearchFilters:
@@ -70,7 +70,7 @@ def _digest(
         if match.key.role == "word" and match.key.terms[0] not in generic_questions.STOP_WORD_STEMS
     ]
     filters = narrow_to_period(question.filters, period, context.calendar())
-    is_of_reading = not generic_questions.READING_TERMS.isdisjoint(stemmed_terms(question.text))
+    is_of_reading = not generic_questions.READING_TERMS.isdisjoint(stemmed_words(question.text))
     with context.database.read() as tx:
         catalog, allowed = context.searcher.filter_chunks(tx, filters)
         numbers = np.arange(len(allowed))
@@ -89,7 +89,7 @@ def _digest(
     shown = min(sum(position < summary.leading for position in positions), MAX_DIGEST_PASSAGES)
     hits[:shown] = sorted(hits[:shown], key=lambda hit: (hit.time, hit.id.number))
     listing = replace(found, result=replace(found.result, hits=hits[:shown]), is_listing=True)
-    draft = passage_answers.answer(context, question, listing, shown)
+    draft = passage_answers.answer_with_passages(context, question, listing, shown)
     if not summary.total:
         draft.text = f"I found nothing in your memory for {format_period(period)}."
     elif draft.sources and summary.total > shown:

@@ -15,7 +15,7 @@ from stilltrue.assistants.config_files import JsonConfigFile
 from stilltrue.errors import UsageError
 from stilltrue.own_command import own_command
 from stilltrue.settings import find_home
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 CLIENT_NAMES = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
 MCP_SERVER_NAME = "stilltrue"

@@ -26,7 +26,7 @@ from stilltrue.store.screen.recorder_state import FOREVER_MICROS
 from stilltrue.store.screen.screen_documents import FocusSpan
 from stilltrue.text.formatting import format_duration, format_period
 from stilltrue.text.periods import find_period
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 MAX_WINDOWS_SHOWN, _MAX_APPS = 8, 6
 # A window that was only passed through is left out, if it had less than this share of the time.
@@ -79,7 +79,7 @@ class _AppQuery:
         return [span for span in spans if (span.app, span.title, span.url) in matching]
 
 
-def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
+def answer_screen_time(context: Context, question: ContextualQuestion) -> AnswerDraft | None:
     """Return `None` if the question is about something else, or no screen time can answer it."""
     filters, asks_duration = question.filters, _HOW_LONG.search(question.text)
     if not (asks_duration or _WHAT_WORK.search(question.text)):
@@ -103,7 +103,7 @@ def answer(context: Context, question: ContextualQuestion) -> AnswerDraft | None
             return None
         draft = _duration_reply(tx, spans, _AppQuery([]), period)
         seen = frozenset(Id("chunk", number) for number in screen_documents.chunk_ids(tx, since, until))
-    rest = event_answers.answer(context, replace(question, excluded_chunks=seen))
+    rest = event_answers.answer_in_event_period(context, replace(question, excluded_chunks=seen))
     if rest.has_answer and rest.range == period:
         draft.text = join_paragraphs(draft.text, "Apart from the screen:", rest.text)
         draft.sources, draft.facts, draft.found = draft.sources + rest.sources, rest.facts, draft.found + rest.found
@@ -153,7 +153,7 @@ def _duration_reply(tx: Transaction, spans: list[FocusSpan], query: _AppQuery, p
 
 
 def _span_matcher(word: str, may_be_title: bool) -> Callable[[FocusSpan], bool]:
-    kind, wanted = app_names.category_pattern(word), set(stemmed_terms(word))
+    kind, wanted = app_names.category_pattern(word), set(stemmed_words(word))
 
     def matches(span: FocusSpan) -> bool:
         host = urlsplit(span.url).hostname or "" if span.url else ""
@@ -161,7 +161,7 @@ def _span_matcher(word: str, may_be_title: bool) -> Callable[[FocusSpan], bool]:
         if kind:
             return bool(kind.search(span.app) or kind.fullmatch(hosted_app))
         names = f"{hosted_app} {host} {host.replace('.', ' ')} {span.title if may_be_title and span.title else ''}"
-        return _matches_app_name([word], span.app) or wanted <= set(stemmed_terms(names))
+        return _matches_app_name([word], span.app) or wanted <= set(stemmed_words(names))
 
     return matches
 
@@ -186,7 +186,7 @@ def _draft_with_top_windows(tx: Transaction, summary: str, time: ScreenTime, per
 
 
 def _matches_app_name(words: list[str], app: str) -> bool:
-    return set(stemmed_terms(" ".join(words))) <= set(stemmed_terms(f"{app} {app.replace(' ', '')}"))
+    return set(stemmed_words(" ".join(words))) <= set(stemmed_words(f"{app} {app.replace(' ', '')}"))
 
 
 def _app_phrase(name: str) -> str:

@@ -12,6 +12,7 @@ from typer import Typer
 
 from stilltrue.cli.app import add_commands, app
 from stilltrue.cli.commands import (
+    add_and_search,
     assistants,
     capture,
     changes,
@@ -25,7 +26,6 @@ from stilltrue.cli.commands import (
     privacy,
     provider_keys,
     relay,
-    search,
     serve,
     sync,
     tasks,
@@ -45,8 +45,8 @@ def main() -> None:
 @cache
 def build_cli() -> Typer:
     add_commands("Start", demo.demo, serve.serve, desktop.desktop, assistants.GROUP, serve.autostart)
-    add_commands("Add", search.add, search.replace, watches.watch, capture.GROUP)
-    add_commands("Ask", search.search, chats.ask, chats.chat, search.show, chats.GROUP)
+    add_commands("Add", add_and_search.add, add_and_search.replace, watches.watch, capture.GROUP)
+    add_commands("Ask", add_and_search.search, chats.ask, chats.chat, add_and_search.show, chats.GROUP)
     add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)
     add_commands("Facts", facts.alias, facts.brief, facts.project, changes.GROUP)
     add_commands("Plan and act", trips.GROUP, tasks.do, tasks.GROUP)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QMessageBox, QVBoxLayout, QWidget
 
 from stilltrue.errors import LockedError, RecoveryKeyNeededError, StilltrueError
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 
 def prompt_for_passphrase(parent: QWidget, home: Path) -> str | None:

@@ -10,7 +10,7 @@ from stilltrue.desktop import prerequisites
 from stilltrue.desktop.servers import LaunchTarget
 from stilltrue.desktop.single_instance import SingleInstanceLock
 from stilltrue.server.discovery import find_running_server
-from stilltrue.store.keys import PASSPHRASE_VARIABLE
+from stilltrue.store.database_file.keys import PASSPHRASE_VARIABLE
 
 
 @dataclass(frozen=True)

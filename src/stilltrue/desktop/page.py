@@ -24,7 +24,7 @@ _SMALLEST_ZOOM, _LARGEST_ZOOM = 0.5, 3.0
 _Action = QWebEnginePage.WebAction
 
 
-class AppWebPage:
+class WebViewController:
     """Replaces pywebview's page, which follows any link and injects a bridge that the app's policy forbids."""
 
     def __init__(self, view: QWebEngineView, profile: QWebEngineProfile, background: str) -> None:

@@ -13,7 +13,7 @@ from typing import IO
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.server.discovery import ServerAddress, find_running_server
-from stilltrue.store.keys import PASSPHRASE_VARIABLE
+from stilltrue.store.database_file.keys import PASSPHRASE_VARIABLE
 
 # Time to finish a write. A kill after that loses nothing that was acknowledged.
 _GRACE_SECONDS = 10

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from stilltrue.desktop import dialogs
 from stilltrue.desktop.application import DesktopApplication
-from stilltrue.desktop.page import AppWebPage
+from stilltrue.desktop.page import WebViewController
 
 _SIZE, _SMALLEST = (1180, 800), (360, 480)
 _ZOOM_STEP = 0.1
@@ -19,7 +19,7 @@ _ZOOM_STEP = 0.1
 
 class MainWindow:
     frame: QWidget
-    page: AppWebPage
+    page: WebViewController
 
     def __init__(self, application: DesktopApplication, title: str, closed: Callable[[], None]) -> None:
         """`closed` is called when the user closes the window, and decides whether to hide or quit."""
@@ -55,7 +55,7 @@ class MainWindow:
         # Not earlier, since pywebview has just taken Ctrl-C for itself.
         self._application.quit_on_signals()
         self.frame, view = window.native, window.native.webview
-        self.page = AppWebPage(view, self._application.profile, self._background)
+        self.page = WebViewController(view, self._application.profile, self._background)
         view.renderProcessTerminated.connect(lambda *_: QTimer.singleShot(0, partial(self._offer_reload, view.reload)))
         keys = {
             "Ctrl+Q": self._application.request_quit,

@@ -8,7 +8,7 @@ from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
 from stilltrue.observations import USER, subject_display_name
 from stilltrue.results.facts import Fact
 from stilltrue.text.formatting import format_count, format_day
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 
 def format_fact_status(fact: Fact, now: datetime) -> str | None:
@@ -28,7 +28,7 @@ def format_slot_and_value(fact: Fact) -> str | None:
     """Return "subject, attribute: value", unless the fact's sentence already has the subject and the value."""
     subject = subject_display_name(fact.subject)
     needed = f"{'' if fact.subject in FIRST_PERSON_SUBJECTS else subject} {fact.value}".replace("user's", "")
-    if fact.subject is None or set(stemmed_terms(needed)) <= set(stemmed_terms(fact.text)):
+    if fact.subject is None or set(stemmed_words(needed)) <= set(stemmed_words(fact.text)):
         return None
     return f"{'' if fact.subject == USER else subject + ', '}{fact.attribute}: {fact.value}"
 

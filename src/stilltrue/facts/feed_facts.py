@@ -7,7 +7,7 @@ from stilltrue.facts.slots import feed_index_term, subject_key
 from stilltrue.observations import OSM_PLACE_ID_PATTERN, Observation, Slot, ValuePeriod, subject_display_name
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 _MAX_FACTS_PER_NAME, _MAX_NAMESAKES = 5000, 40
 # The share of a question's other words that a country's advice must have.
@@ -45,11 +45,11 @@ def may_answer_question(fact: ValuePeriod, wording: Observation, terms: Collecti
     return bool(rest) and name <= set(terms) and len(covered) >= _MIN_TERM_COVERAGE * len(rest)
 
 
-def place_keys_by_name(tx: Transaction, name: str) -> list[str]:
+def osm_ids_for_name(tx: Transaction, name: str) -> list[str]:
     """Return the subject keys of the places with this name."""
-    named = facts.search_by_terms(tx, map(feed_index_term, stemmed_terms(name)), _MAX_FACTS_PER_NAME)
+    named = facts.search_by_terms(tx, map(feed_index_term, stemmed_words(name)), _MAX_FACTS_PER_NAME)
     subjects = {subject for subject, _, _ in observations.subject_attribute_values(tx, named).values() if subject}
-    namesakes = (subject for subject in subjects if stemmed_terms(subject_display_name(subject)) == stemmed_terms(name))
+    namesakes = (subject for subject in subjects if stemmed_words(subject_display_name(subject)) == stemmed_words(name))
     return [match[1] for match in map(OSM_PLACE_ID_PATTERN.search, namesakes) if match]
 
 

@@ -14,7 +14,7 @@ from stilltrue.facts import vocabulary
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.store.database import Database
 from stilltrue.store.index.vectors import FloatArray
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 FALLBACK_INTENT = "recall"
 # A question needs this cosine to an intent's centroid to be classified by meaning.
@@ -41,8 +41,8 @@ def load_intents() -> dict[str, Intent]:
 
 def classify(question: str, vector: FloatArray | None, centroids: FloatArray | None) -> list[str]:
     """Return the closest intent by meaning, followed by the intents that share words with the question."""
-    present = set(stemmed_terms(question))
-    shared = {name: len(present.intersection(stemmed_terms(intent.words))) for name, intent in load_intents().items()}
+    present = set(stemmed_words(question))
+    shared = {name: len(present.intersection(stemmed_words(intent.words))) for name, intent in load_intents().items()}
     found = sorted(filter(shared.get, shared), key=lambda name: -shared[name])
     if vector is not None and centroids is not None and (cosines := centroids @ vector).max() >= MIN_COSINE:
         found.insert(0, list(load_intents())[int(cosines.argmax())])

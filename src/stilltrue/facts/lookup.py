@@ -144,4 +144,4 @@ def _subject_keys(tx: Transaction, name: str) -> list[str]:
     """Return the keys of every subject, person and place that has this name."""
     keys = SlotMapper(observations.aliases(tx)).subject_keys(name)
     people = PersonResolver(tx, tx.scope).subject_keys(name).difference(keys)
-    return [*keys, *people, *feed_facts.place_keys_by_name(tx, name)]
+    return [*keys, *people, *feed_facts.osm_ids_for_name(tx, name)]

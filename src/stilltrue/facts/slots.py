@@ -19,7 +19,7 @@ from stilltrue.observations import (
     subject_display_name,
 )
 from stilltrue.results.facts import Alias
-from stilltrue.text.terms import fold_text, stem, stemmed_terms
+from stilltrue.text.terms import fold_text, stem, stemmed_words
 
 WE_SUBJECT = "we"
 FIRST_PERSON_SUBJECTS = USER, WE_SUBJECT
@@ -93,7 +93,7 @@ def subject_key(name: str) -> str:
 @lru_cache(maxsize=4096)
 def attribute_key(name: str) -> str:
     if purpose := _PURPOSE.fullmatch(name):
-        return f"{TOOL_ATTRIBUTE}:{''.join(stemmed_terms(purpose[1])) or name_key(purpose[1])}"
+        return f"{TOOL_ATTRIBUTE}:{''.join(stemmed_words(purpose[1])) or name_key(purpose[1])}"
     known = vocabulary.find_attribute(name)
     return name_key(known.name if known else name).replace(":", "")
 
@@ -149,7 +149,7 @@ def attribute_query_terms(slot: Slot, value: str, attribute: str | None) -> set[
     """Return the terms that a question might use to ask for this attribute."""
     known = vocabulary_attribute(slot, value) or vocabulary.find_attribute(_QUALIFIER.sub("", attribute or ""))
     names = [known.name, *known.also, *known.asked] if known else []
-    return set(stemmed_terms(" ".join([attribute or "", *names])))
+    return set(stemmed_words(" ".join([attribute or "", *names])))
 
 
 def feed_index_term(term: str) -> str:
@@ -159,13 +159,13 @@ def feed_index_term(term: str) -> str:
 
 def fact_index_text(fact: ValuePeriod, wording: Observation) -> str:
     subject = subject_display_name(wording.subject)
-    terms = {*stemmed_terms(subject), *attribute_query_terms(fact.slot, fact.value, wording.attribute)}
+    terms = {*stemmed_words(subject), *attribute_query_terms(fact.slot, fact.value, wording.attribute)}
     if is_from_feeds(fact.sources) and fact.slot.subject:
         return " ".join(sorted(map(feed_index_term, terms)))
-    terms.update(stemmed_terms(f"{wording.value or ''} {wording.sentence}"))
+    terms.update(stemmed_words(f"{wording.value or ''} {wording.sentence}"))
     if fact.slot.attribute.startswith(TOOL_ATTRIBUTE) and (category := vocabulary.tool_category(wording.value or "")):
         terms.add(stem(category.split()[-1]))
-    for spellings in map(stemmed_terms, ("favourite favorite", "colour color")):
+    for spellings in map(stemmed_words, ("favourite favorite", "colour color")):
         if terms.intersection(spellings):
             terms.update(spellings)
     return " ".join(sorted(terms))

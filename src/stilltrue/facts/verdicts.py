@@ -11,13 +11,13 @@ from stilltrue.observations import Observation, Slot, ValuePeriod, VerdictAction
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, Verdict
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 MAX_SIMILAR_FACTS = 3
 # Sentences about one subject that are this close mostly name one attribute in two ways.
 MIN_SIMILAR_COSINE = 0.55
 _MAX_COMPARED = 12
-_GENERIC_TERMS = frozenset(stemmed_terms("favourite favorite tool name number"))
+_GENERIC_TERMS = frozenset(stemmed_words("favourite favorite tool name number"))
 
 
 @dataclass
@@ -101,7 +101,7 @@ def _similar_facts(reader: FactReader, fact: ValuePeriod, observation: Observati
     """Find current facts in other slots that may be the same thing under another name."""
     if not fact.slot.subject:
         return []
-    subject_terms = stemmed_terms(observation.subject or "")
+    subject_terms = stemmed_words(observation.subject or "")
     attribute_terms = content_terms(observation.attribute) - _GENERIC_TERMS
     others = _facts_sharing_terms(reader, fact.slot, subject_terms, attribute_terms)
     wordings = observations.by_numbers(reader.tx, [other.wording for other in others])
@@ -113,7 +113,7 @@ def _similar_facts(reader: FactReader, fact: ValuePeriod, observation: Observati
             is_similar = bool(attribute_terms & content_terms(wording.attribute)) or cosine >= MIN_SIMILAR_COSINE
         else:
             is_similar = other.slot.attribute == fact.slot.attribute and "'s" not in other.slot.subject
-            is_similar = is_similar and set(subject_terms) <= set(stemmed_terms(wording.subject or ""))
+            is_similar = is_similar and set(subject_terms) <= set(stemmed_words(wording.subject or ""))
         if is_similar and wording.chunk != observation.chunk:
             ranked.append((cosine, other.number))
     similar = reader.facts_by_numbers(number for _, number in sorted(ranked, reverse=True)[:MAX_SIMILAR_FACTS])

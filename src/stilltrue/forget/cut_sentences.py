@@ -15,7 +15,7 @@ from stilltrue.store.facts import facts, judgement_queue, observations
 from stilltrue.store.sync.apply import IncomingRowWriter
 from stilltrue.text.erasable_parts import join_excerpt, normalize_sentence, remove_parts, split_erasable_parts
 from stilltrue.text.phrases import PhraseMatcher
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 
 class PhraseFilter(Protocol):
@@ -174,4 +174,4 @@ def _with_new_sentence(observation: Observation, sentence: str, chunk: bytes) ->
 
 
 def _padded_terms(text: str) -> str:
-    return f" {' '.join(stemmed_terms(text))} "
+    return f" {' '.join(stemmed_words(text))} "

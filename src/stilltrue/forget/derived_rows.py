@@ -10,7 +10,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.facts import observations, reviews
 from stilltrue.store.index import keywords
 from stilltrue.store.logs import assistant_reads
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 
 def add_derived_rows(tx: Transaction, selection: ErasureSelection) -> None:
@@ -34,12 +34,12 @@ def queries_about(tx: Transaction, chunks: set[int], erased: dict[int, Observati
     queries = assistant_reads.queries(tx)
     ids = [*(Id("chunk", number) for number in chunks), *(Id("fact", number) for number in {*erased, *facts})]
     found = assistant_reads.queries_that_found(tx, ids)
-    values = {tuple(stemmed_terms(row.value or row.sentence)) for row in erased.values()} if queries else set()
+    values = {tuple(stemmed_words(row.value or row.sentence)) for row in erased.values()} if queries else set()
     lengths = {len(value) for value in values if value}
 
     @cache
     def repeats_erased_text(query: str) -> bool:
-        words = tuple(stemmed_terms(query))
+        words = tuple(stemmed_words(query))
         if any(words[start : start + length] in values for length in lengths for start in range(len(words))):
             return True
         return bool(words and chunks) and not chunks.isdisjoint(keywords.search_phrase(tx, words).tolist())

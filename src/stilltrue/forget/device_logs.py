@@ -22,7 +22,7 @@ def period_fingerprints(scope: str | None, since: int | None, until: int) -> Ite
         first += 2**size
 
 
-def erased_log_entries(tx: Transaction, tombstones: Tombstones) -> tuple[set[int], set[int]]:
+def find_log_entries_to_erase(tx: Transaction, tombstones: Tombstones) -> tuple[set[int], set[int]]:
     """Return the outbound requests and the assistants' queries of an erased period, or with a blocked phrase."""
     blocklists: dict[str, Blocklist] = {}
 
@@ -36,6 +36,6 @@ def erased_log_entries(tx: Transaction, tombstones: Tombstones) -> tuple[set[int
     has_periods = tombstones.has_from_any_device(("periods",))
     requests, queries = (
         {number for number, scope, time, text in entries if is_erased(scope, time, text)}
-        for entries in (outbound.entries(tx), assistant_reads.entries(tx))
+        for entries in (outbound.unerased_requests(tx), assistant_reads.unerased_queries(tx))
     )
     return requests, queries

@@ -34,7 +34,7 @@ from stilltrue.store.tombstones import (
 from stilltrue.text.erasable_parts import normalize_sentence, split_erasable_parts
 from stilltrue.text.formatting import format_count
 from stilltrue.text.phrases import PhraseMatcher, strip_home_directory
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 MAX_LISTED_ITEMS = 200
 _MAX_VALUES_NOTED = 5
@@ -212,7 +212,7 @@ def _remaining_mentions_notes(tx: Transaction, selection: ErasureSelection) -> l
     """Tell the user where the value of an erased fact is still mentioned."""
     notes = []
     for value in sorted(selection.named_values)[:_MAX_VALUES_NOTED]:
-        if not (terms := tuple(stemmed_terms(value))):
+        if not (terms := tuple(stemmed_words(value))):
             continue
         found = set(keywords.search_phrase(tx, terms).tolist()) - selection.chunks
         messages = delete.messages_matching(tx, PhraseMatcher(value), None, None) - selection.messages

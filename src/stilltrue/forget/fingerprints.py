@@ -32,7 +32,7 @@ from stilltrue.text.erasable_parts import (
     normalize_sentence,
     possible_sentence_spans,
 )
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 MINUTE_MICROS = 60 * 10**6
 # A line this short, such as "}" or "Notes", tells nothing, and would be cut from all the rest of its file.
@@ -77,14 +77,14 @@ class ChunkFingerprinter:
     def __init__(self, tx: Transaction, in_every_scope: bool) -> None:
         self._tx, self._in_every_scope = tx, in_every_scope
         self._chunks_with = cache(
-            lambda normalized: set(keywords.search_phrase(tx, tuple(stemmed_terms(normalized)), "body").tolist())
+            lambda normalized: set(keywords.search_phrase(tx, tuple(stemmed_words(normalized)), "body").tolist())
         )
         self._chunks_at = cache(lambda location: delete.chunks_at_location(tx, location))
         self._remains_at = cache(
             lambda normalized, location: not self._chunks_with(normalized).isdisjoint(self._chunks_at(location))
         )
         self._title_remains = cache(
-            lambda title: len(keywords.search_phrase(tx, tuple(stemmed_terms(title)), "context")) > 0
+            lambda title: len(keywords.search_phrase(tx, tuple(stemmed_words(title)), "context")) > 0
         )
 
     def fingerprints(self, chunks: Iterable[ErasedChunk], cut: Collection[int]) -> Iterator[Fingerprint]:

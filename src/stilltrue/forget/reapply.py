@@ -33,7 +33,7 @@ SELECTED_TABLES = (*_CORE_TABLES, *FEATURE_TABLES.values())
 _KINDS_ERASED_BY_ID = ("observations", "aliases", "messages", *FEATURE_TABLES.values())
 
 
-def selection_of(rows: RowIdsByKind, erasers: list[Eraser]) -> ErasureSelection:
+def selection_from_rows(rows: RowIdsByKind, erasers: list[Eraser]) -> ErasureSelection:
     """Select these rows for erasure. Those of tables that are not among `SELECTED_TABLES` are left out."""
     selection = ErasureSelection(erasers)
     for table in _CORE_TABLES:
@@ -104,7 +104,7 @@ def _erase_again(
     tx = reader.tx
     unseen = {kind: serialize.rows_missing_from(tx, replaced_tx, kind) for kind in ("chunks", *_KINDS_ERASED_BY_ID)}
     tombstones = Tombstones(tx)
-    selection = selection_of(find_rows_to_erase(tx, tombstones, unseen), erasers)
+    selection = selection_from_rows(find_rows_to_erase(tx, tombstones, unseen), erasers)
     selection.is_reapplied = True
     # A statement's other facts stay, as they did when it was first erased.
     selected = observations.by_numbers(tx, selection.observations)

@@ -78,7 +78,7 @@ def clean_up_after_erasure(context: Context, new_chunks: int) -> None:
         ) from error
 
 
-def unblock_phrase(context: Context, text: str) -> None:
+def lift_blocked_text(context: Context, text: str) -> None:
     context.require_owner("let a forgotten phrase in again")
     if not isinstance(text, str):
         raise UsageError("Give the text that you forgot, as a string.")

@@ -49,18 +49,18 @@ Block = tuple[BlockKind, Span, Span | None, Span | None]
 Location = Annotated[str, AfterValidator(sanitize_text)]
 
 
-class ExportRow(BaseModel):
+class _RowWithId(BaseModel):
     id: Gid
     scope: Text
 
 
-class AliasRow(ExportRow):
+class AliasRow(_RowWithId):
     part: Literal["subject", "attribute"]
     name: Text
     means: Text
 
 
-class ChunkRow(ExportRow):
+class ChunkRow(_RowWithId):
     text: Text
     time: Time
     kind: Text
@@ -80,7 +80,7 @@ class ChunkRow(ExportRow):
     origins: list[tuple[Location, Location]] = []
 
 
-class ObservationRow(ExportRow):
+class ObservationRow(_RowWithId):
     text: Text
     time: Time
     act: ObservationAct
@@ -101,7 +101,7 @@ class ObservationRow(ExportRow):
     uses: list[tuple[Gid, Time]] = []
 
 
-class MessageRow(ExportRow):
+class MessageRow(_RowWithId):
     text: Text
     time: Time
     role: Text
@@ -117,7 +117,7 @@ class MessageRow(ExportRow):
     blocks: Annotated[list[Block], AfterValidator(lambda rows: json.dumps(rows) if rows else None)] | None = None
 
 
-class ReviewRow(ExportRow):
+class ReviewRow(_RowWithId):
     old: Gid
     new: Gid
     time: Time
@@ -137,7 +137,7 @@ class ContentRow(FetchRow):
     until: Blankable[Time] = None
 
 
-class FeatureRow(ExportRow):
+class FeatureTableRow(_RowWithId):
     body: Any
 
 
@@ -155,9 +155,9 @@ _MODELS: dict[str, type[BaseModel]] = {
 def validate_row(kind: str, record: Any) -> dict[str, Any]:
     """Raise `UsageError` for a line that was changed into something that makes no sense."""
     try:
-        row = dict(_MODELS.get(kind, FeatureRow).model_validate(record))
+        row = dict(_MODELS.get(kind, FeatureTableRow).model_validate(record))
     except ValidationError as error:
-        raise invalid_field(str(error.errors()[0]["loc"][0])) from error
+        raise invalid_field_error(str(error.errors()[0]["loc"][0])) from error
     # What is said about a note has the note as its value.
     slot = ("subject", "attribute") if row.get("target") else ("subject", "attribute", "value")
     if kind == "observation" and len({row[name] is None for name in slot}) > 1:
@@ -165,5 +165,5 @@ def validate_row(kind: str, record: Any) -> dict[str, Any]:
     return row
 
 
-def invalid_field(name: str) -> UsageError:
+def invalid_field_error(name: str) -> UsageError:
     return UsageError(f'Its "{name}" is missing or wrong. Export it again.')

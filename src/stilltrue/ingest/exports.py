@@ -97,7 +97,7 @@ class ExportImporter:
 
     def add_record(self, record: Any) -> None:
         """Raises `UsageError` for a line that was changed into something that makes no sense."""
-        from stilltrue.ingest.export_rows import invalid_field, validate_row
+        from stilltrue.ingest.export_rows import invalid_field_error, validate_row
 
         kind, own_scope = record[RECORD_TYPE_KEY], self._database.scope
         row = validate_row(kind, record)
@@ -108,7 +108,7 @@ class ExportImporter:
             try:
                 row["body"] = self._body_handlers()[FEATURE_TABLES[kind]].from_export(row["body"], change_ids)
             except (TypeError, ValueError) as error:
-                raise invalid_field("body") from error
+                raise invalid_field_error("body") from error
         self._waiting.append((kind, row | {"scope": own_scope, "confined": True} if own_scope else row))
         if len(self._waiting) >= _BATCH:
             self.flush()

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from stilltrue.disk import is_file_missing
 from stilltrue.documents import UPLOAD_PREFIX, strip_copy_suffix, undated_file_name
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.results.ingest import FileVersionPair
+from stilltrue.results.ingest import PossibleFileVersions
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import sources
 from stilltrue.store.database import Database, Transaction
@@ -90,7 +90,7 @@ def compare_versions(old: ContentFeatures, new: ContentFeatures, *, is_named_ali
 
 def replace_older_versions(
     database: Database, added: list[str]
-) -> tuple[list[FileVersionPair], list[FileVersionPair], int]:
+) -> tuple[list[PossibleFileVersions], list[PossibleFileVersions], int]:
     """Return the pairs whose older file was replaced, the pairs to ask about, and the count of chunks removed."""
     with database.read() as tx:
         pairs = list(_VersionFinder(tx, added).pairs()) if added else []
@@ -146,10 +146,10 @@ def replace_version(database: Database, old: str, new: str) -> int:
         raise StilltrueError(f"Nothing here is from {missing}. Add the new version first, and check both paths.")
     if old == new:
         raise UsageError("Name two files: the old version, and then the new one.")
-    return _replace(database, [FileVersionPair(old, new)])
+    return _replace(database, [PossibleFileVersions(old, new)])
 
 
-def _replace(database: Database, pairs: list[FileVersionPair]) -> int:
+def _replace(database: Database, pairs: list[PossibleFileVersions]) -> int:
     with database.write() as tx:
         writer = DocumentWriter(tx, build_index_entry)
         for pair in pairs:
@@ -182,7 +182,7 @@ class _VersionFinder:
                 holders = self._gone.setdefault(pair, [])
                 holders += [one] * (len(holders) < _MAX_CANDIDATES)
 
-    def pairs(self) -> Iterator[tuple[FileVersionPair, VersionMatch]]:
+    def pairs(self) -> Iterator[tuple[PossibleFileVersions, VersionMatch]]:
         for new in self._new:
             found = [self._compare(other, new) for other in self._candidates(new)]
             sure = [one for one in found if one[1] == "version"]
@@ -203,7 +203,7 @@ class _VersionFinder:
             found += [one for one in self._calendars[-10 * _MAX_CANDIDATES :] if one.location not in self._replaced]
         return list(dict.fromkeys(found))
 
-    def _compare(self, other: SourceLocation, added: SourceLocation) -> tuple[FileVersionPair, VersionMatch]:
+    def _compare(self, other: SourceLocation, added: SourceLocation) -> tuple[PossibleFileVersions, VersionMatch]:
         has_gone = is_file_missing(other.location)
         old, new = (other, added) if has_gone or other.changed <= added.changed else (added, other)
         names = (undated_file_name(PurePath(one.location).stem) for one in (old, new))
@@ -212,7 +212,7 @@ class _VersionFinder:
         is_uploaded = added.location.startswith(UPLOAD_PREFIX) and _name_key(old.location) == _name_key(new.location)
         if found == "other" and is_uploaded and self._content(old.location).word_pairs:
             found = "unclear"
-        return FileVersionPair(old.location, new.location), found
+        return PossibleFileVersions(old.location, new.location), found
 
 
 def _name_key(location: str) -> tuple[str, str]:

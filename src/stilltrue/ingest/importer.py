@@ -29,7 +29,7 @@ from stilltrue.ingest.report import ImportLog
 from stilltrue.messages import user_message
 from stilltrue.models import ocr
 from stilltrue.net import FetchedPage, strip_credentials
-from stilltrue.results.ingest import AddReport, FileVersionPair
+from stilltrue.results.ingest import AddReport, PossibleFileVersions
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.sources import folders
@@ -113,7 +113,7 @@ class Importer:
         self._unread_pictures = self._older_versions = 0
         self._new_locations: list[str] = []
         """Sources that had no text before, and have yet to be compared with possible older versions."""
-        self._unclear: list[FileVersionPair] = []
+        self._unclear: list[PossibleFileVersions] = []
         self._missing_by_digest: dict[bytes, list[str]] = {}
 
     def run(self, source: ImportInput) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from stilltrue.settings import DEFAULT_HALF_LIVES
 
-ToolEffect = Literal["read", "write", "erase"]
+McpToolEffect = Literal["read", "write", "erase"]
 """--read-only withholds the tools that write, and those that erase need --allow-forget."""
 _Query = Annotated[str, Field(max_length=2000)]
 _ShortText = Annotated[str | None, Field(max_length=200)]
@@ -15,7 +15,7 @@ _DECAYING_KINDS = ", ".join(kind for kind, days in DEFAULT_HALF_LIVES.items() if
 
 
 class McpToolArguments(BaseModel):
-    effect: ClassVar[ToolEffect]
+    effect: ClassVar[McpToolEffect]
     # A port or a version is often sent as a number.
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -24,7 +24,7 @@ TOOLS: dict[str, type[McpToolArguments]] = {}
 _Arguments = TypeVar("_Arguments", bound=McpToolArguments)
 
 
-def _tool(name: str, effect: ToolEffect) -> Callable[[type[_Arguments]], type[_Arguments]]:
+def _tool(name: str, effect: McpToolEffect) -> Callable[[type[_Arguments]], type[_Arguments]]:
     """Register a class as the arguments of the tool `name`, which the `McpTools` method of that name runs."""
 
     def register(model: type[_Arguments]) -> type[_Arguments]:

@@ -16,7 +16,7 @@ class SkippedFile:
 
 
 @dataclass(frozen=True)
-class FileVersionPair:
+class PossibleFileVersions:
     """The locations of two files."""
 
     old: str
@@ -37,7 +37,7 @@ class AddReport:
     """The verdicts on the new statements, in the order in which the statements were made."""
     left_out: int = 0
     """How many passages were cut or dropped, because they were erased before."""
-    unclear: list[FileVersionPair] = field(default_factory=list)
+    unclear: list[PossibleFileVersions] = field(default_factory=list)
     """Files of which one may be a version of the other. Both are kept until `replace` is called."""
 
 

@@ -31,11 +31,11 @@ _NEGATIONS = frozenset({"no", "not", "never", "t", "cannot", "without", "cancell
 _BEFORE_A_VALUE = frozenset("is are was were to at by for room number no".split())
 
 
-class DuplicateMatcher:
+class ComparableChunk:
     def __init__(self, chunk: Chunk) -> None:
         self._chunk = chunk
 
-    def is_duplicate_of(self, other: "DuplicateMatcher", query_terms: frozenset[str]) -> bool:
+    def is_duplicate_of(self, other: "ComparableChunk", query_terms: frozenset[str]) -> bool:
         """Chunks that differ in or beside a query term are never duplicates."""
         first, second = self._chunk, other._chunk
         sizes = len(first.text), len(second.text)

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from stilltrue.results.search import Chunk, DuplicateChunk, SearchHit
-from stilltrue.search.duplicates import DuplicateMatcher
+from stilltrue.search.duplicates import ComparableChunk
 from stilltrue.search.fusion import exact_match_weight
 from stilltrue.search.query import ParsedQuery
 from stilltrue.store import chunks
@@ -28,7 +28,7 @@ _MAX_COMPARED = 30
 
 @dataclass
 class _DuplicateGroup:
-    matcher: DuplicateMatcher
+    matcher: ComparableChunk
     members: list[tuple[float, Chunk]]
 
 
@@ -64,7 +64,7 @@ def build_hits(
         scored = [(score + _literal_bonus(query, visible[n]), n) for n, score in page.items() if n in rows]
         copies = 0
         for score, number in sorted(scored, key=lambda entry: -entry[0]):
-            chunk, matcher = rows[number], DuplicateMatcher(visible[number])
+            chunk, matcher = rows[number], ComparableChunk(visible[number])
             recent = reversed(groups[-_MAX_COMPARED:])
             if group := next((group for group in recent if matcher.is_duplicate_of(group.matcher, query_terms)), None):
                 group.members.append((score, chunk))

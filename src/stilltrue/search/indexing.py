@@ -8,14 +8,14 @@ from stilltrue.search.chunk_flags import compute_chunk_flags
 from stilltrue.store.database import Database
 from stilltrue.store.index import rebuild as rebuilding
 from stilltrue.store.index.keywords import IndexEntry
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 _BATCH_SIZE = 2000
 
 
 def build_index_entry(passage: Passage, title: str | None, url: str | None) -> IndexEntry:
-    body = stemmed_terms(passage.text)
-    context = stemmed_terms(title_breadcrumb(title, passage.heading) + " " + indexable_url(url))
+    body = stemmed_words(passage.text)
+    context = stemmed_words(title_breadcrumb(title, passage.heading) + " " + indexable_url(url))
     return IndexEntry(" ".join(body), " ".join(context), len(body), compute_chunk_flags(passage.text))
 
 

@@ -12,7 +12,7 @@ from stilltrue.search.chunk_flags import expected_answer_flags
 from stilltrue.search.name_index import NameIndex, has_first_person_singular
 from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
 from stilltrue.text.periods import UserCalendar, find_period
-from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem, stemmed_terms
+from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem, stemmed_words
 
 # A pasted page is searched by this many of its words, which bounds the work.
 MAX_QUERY_TERMS = 64
@@ -88,7 +88,7 @@ def parse_query(text: str, calendar: UserCalendar, authors: NameIndex, apps: Nam
     if 0 < len(all_words) <= _UNSPACED_PHRASE and all(map(script_ngram_size, all_words)):
         literals += subject.split()
 
-    keys = [QueryTerm(terms, "exact") for literal in literals if (terms := tuple(stemmed_terms(literal)))]
+    keys = [QueryTerm(terms, "exact") for literal in literals if (terms := tuple(stemmed_words(literal)))]
     keys += _query_terms(subject) + _terms_in_spans(text, names, "name") + _terms_in_spans(text, dates, "date")
     if not keys and not mention:
         keys = _stop_word_terms(all_words)

@@ -35,7 +35,7 @@ from stilltrue.store.index.vectors import FloatArray, SignBitColumns, SignBitsRe
 from stilltrue.text.formatting import format_count
 from stilltrue.text.periods import find_ambiguous_date
 from stilltrue.text.secrets.masker import SecretMasker
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 SearchMode = Literal["hybrid", "keyword", "semantic"]
 
@@ -92,7 +92,7 @@ class DetailedSearchResult:
 
     def query_coverage(self, text: str) -> float:
         """Return the share of the query's words that the text has, weighted by rarity."""
-        present = f" {' '.join(stemmed_terms(self.masked(text) if self.hides_secrets else text))} "
+        present = f" {' '.join(stemmed_words(self.masked(text) if self.hides_secrets else text))} "
         covered = sum(rarity for key, rarity in self.term_idfs.items() if f" {key} " in present)
         return covered / (sum(self.term_idfs.values()) or 1)
 

@@ -16,7 +16,7 @@ from stilltrue.store.index.blocks import ChunkIdArray
 from stilltrue.store.secret_context import load_secret_context
 from stilltrue.text.secrets.detector import SECRET_PLACEHOLDER
 from stilltrue.text.secrets.masker import SecretMasker
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 
 class SecretFilter:
@@ -49,7 +49,7 @@ class SecretFilter:
         """Return the terms that the fact has only inside a secret."""
         text = f"{fact.subject or ''}\n{fact.attribute or ''}\n{fact.text}\n{fact.value or ''}"
         visible = self.masker(fact).mask(text).replace(SECRET_PLACEHOLDER, " ")
-        return set(stemmed_terms(text)) - set(stemmed_terms(visible))
+        return set(stemmed_words(text)) - set(stemmed_words(visible))
 
     def without_secrets(self, matches: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
         """Drop the chunks of `among` that have the term only inside a secret. `total` is the number of all chunks."""
@@ -63,4 +63,4 @@ class SecretFilter:
 
 def _indexed_terms(chunk: Chunk) -> str:
     text = f"{chunk.text} {title_breadcrumb(chunk.title, chunk.heading)} {indexable_url(chunk.url)}"
-    return " ".join(f" {' '.join(stemmed_terms(part))} " for part in text.split(SECRET_PLACEHOLDER))
+    return " ".join(f" {' '.join(stemmed_words(part))} " for part in text.split(SECRET_PLACEHOLDER))

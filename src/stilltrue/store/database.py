@@ -16,7 +16,8 @@ from stilltrue.disk import durable_rename
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import StilltrueError
 from stilltrue.messages import user_message
-from stilltrue.store import keys, read_only, schema
+from stilltrue.store import schema
+from stilltrue.store.database_file import keys, read_only
 
 DATABASE_FILE = "memory.db"
 WAL_FILE = f"{DATABASE_FILE}-wal"

@@ -13,10 +13,10 @@ from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.forget.derived_rows import add_derived_rows
-from stilltrue.forget.device_logs import erased_log_entries
+from stilltrue.forget.device_logs import find_log_entries_to_erase
 from stilltrue.forget.erase import erase
 from stilltrue.forget.handlers import MakeErasers
-from stilltrue.forget.reapply import SELECTED_TABLES, find_rows_to_erase, selection_of
+from stilltrue.forget.reapply import SELECTED_TABLES, find_rows_to_erase, selection_from_rows
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.sources.inputs import content_digest
@@ -77,7 +77,7 @@ class DeletionApplier:
                 self._erase_by_tombstones(fact_reader, tombstones, sync_records.unshared_rows(tx))
                 watched = watches.list_watches(tx)
                 ended = {watch.number for watch in watched if tombstones.has_address(watch.scope, watch.address)}
-                requests, queries = erased_log_entries(tx, tombstones)
+                requests, queries = find_log_entries_to_erase(tx, tombstones)
                 if ended or requests or queries:
                     local = ErasureSelection(
                         self._make_erasers(), is_echo=True, watches=ended, requests=requests, queries=queries
@@ -111,7 +111,7 @@ class DeletionApplier:
     def _erase(self, fact_reader: FactReader, rows: RowIdSetsByKind) -> None:
         if not rows:
             return
-        tx, selection = fact_reader.tx, selection_of(rows, self._make_erasers())
+        tx, selection = fact_reader.tx, selection_from_rows(rows, self._make_erasers())
         selection.is_echo = True
         selection.chunks |= serialize.child_rows(tx, "chunks", "document", "documents", selection.documents)
         selection.messages |= serialize.child_rows(tx, "messages", "chat", "chats", selection.chats)

@@ -6,7 +6,7 @@ from typing import Any
 
 from stilltrue.errors import StilltrueError, SyncSecretNeededError
 from stilltrue.messages import user_message
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 from stilltrue.sync.batches import FORMAT_VERSION, SyncKey
 from stilltrue.sync.remotes.protocol import Remote
 

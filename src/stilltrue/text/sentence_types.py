@@ -12,7 +12,7 @@ _FIRST_PERSON = frozenset("i me my mine myself we us our".split())
 _ASKING = frozenset("what where which who whom whose why how does did is are".split())
 
 
-def is_question(text: str) -> bool:
+def ends_with_question_mark(text: str) -> bool:
     return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？"))
 
 
@@ -22,7 +22,7 @@ def is_pure_query(text: str) -> bool:
     is_one_clause = not re.search(r"[,;:.!?\n]\s+\S| [-–—] ", text.strip())
     if len(words) < 2:
         return True
-    return is_one_clause and (words[0] in _ASKING or (is_question(text) and not is_first_person(words[0])))
+    return is_one_clause and (words[0] in _ASKING or (ends_with_question_mark(text) and not is_first_person(words[0])))
 
 
 def is_first_person(text: str) -> bool:

@@ -67,7 +67,7 @@ def stem(word: str) -> str:
         return str(_STEMMER.stemWord(IRREGULAR_FORMS.get(word, word)))
 
 
-def stemmed_terms(text: str) -> list[str]:
+def stemmed_words(text: str) -> list[str]:
     return list(map(stem, split_words(text)))
 
 

@@ -5,7 +5,7 @@ import re
 from enum import IntFlag, auto
 from functools import lru_cache
 
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 
 class ValueKind(IntFlag):
@@ -23,7 +23,7 @@ CURRENCY_SYMBOLS = "$€£¥₹₦"
 NUMERIC_KINDS = (ValueKind.MONEY | ValueKind.PERCENT | ValueKind.CODE | ValueKind.NUMBER | ValueKind.CLOCK).value
 
 # Not all stop words, since "May", "off" and "no" can be all that two values differ in.
-_JOINING = frozenset(stemmed_terms("a an the my our on at in of to by for with and from per s"))
+_JOINING = frozenset(stemmed_words("a an the my our on at in of to by for with and from per s"))
 _THE_LETTER_A = re.compile(r"(?<=\w )A\b|\b[Aa](?=\d)|(?<=\d)[Aa]\b")  # Block A, gate A12, flat 4a.
 _FIGURE = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
 _VALUE = re.compile(
@@ -62,7 +62,7 @@ def value_words(value: str) -> frozenset[str]:
     figures = re.findall(r"\d+(?:[.:]\d+)*", plain)
     letters = re.sub(r"\d+(?:[.:]\d+)*(?:st|nd|rd|th)?", " ", plain)
     joining = _JOINING - {"a"} if _THE_LETTER_A.search(value) else _JOINING
-    return (frozenset(stemmed_terms(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
+    return (frozenset(stemmed_words(letters)) - joining) | {figure.replace(":", ".") for figure in figures}
 
 
 def magnitude_similarity(left: str, right: str) -> float:

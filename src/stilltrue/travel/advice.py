@@ -14,17 +14,16 @@ from stilltrue.facts import slots
 from stilltrue.facts.places.passports import passport_in_attribute
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
-from stilltrue.ingest import feed_updates
 from stilltrue.observations import FEED_SOURCES, GOV_UK_SOURCE, US_STATE_DEPT_SOURCE, Slot, ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import TravelFetchReport, TripNotice
-from stilltrue.sources.feeds import FeedReply
 from stilltrue.store.facts import facts, feed_fetches, observations
 from stilltrue.text.sentences import sentence_spans
 from stilltrue.travel import countries
 from stilltrue.travel.destinations import parse_json
 from stilltrue.travel.plan.traveller import TravellerProfile
-from stilltrue.travel.sources import advisories
+from stilltrue.travel.sources import advisories, feed_updates
+from stilltrue.travel.sources.feeds import FeedReply
 
 SOURCE_BY_PASSPORT = {"British": GOV_UK_SOURCE, "US": US_STATE_DEPT_SOURCE}
 _MAX_DIFF_CHARS = 600

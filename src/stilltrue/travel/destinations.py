@@ -14,10 +14,8 @@ from stilltrue.documents import digest
 from stilltrue.errors import NotFoundError, StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
-from stilltrue.ingest import feed_updates
 from stilltrue.messages import user_message
 from stilltrue.results.trips import Destination, DestinationCandidate, TravelFetchReport
-from stilltrue.sources.feeds import FeedReply
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import feed_fetches
 from stilltrue.store.travel import trips
@@ -25,6 +23,8 @@ from stilltrue.store.travel.trips import StoredDestination, TravelRowRef
 from stilltrue.text.terms import fold_text
 from stilltrue.travel import countries, places
 from stilltrue.travel.places import KM_PER_DEGREE
+from stilltrue.travel.sources import feed_updates
+from stilltrue.travel.sources.feeds import FeedReply
 from stilltrue.travel.sources.osm import LatLon, parse_places
 from stilltrue.travel.sources.osm_client import BoundingBox, GeocodeResult, OsmClient, overpass_query
 

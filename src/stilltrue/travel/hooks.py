@@ -33,7 +33,7 @@ def refresh_due_feeds(context: Context) -> None:
         FeedRefresher(context).refresh_due()
 
 
-def status(context: Context) -> tuple[list[TripNotice], list[str]]:
+def notices_and_failures(context: Context) -> tuple[list[TripNotice], list[str]]:
     """Return the notices of the trips that lie ahead, and a line for each fetch that is failing."""
     if not has_destinations(context):
         return [], []

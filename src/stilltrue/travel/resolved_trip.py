@@ -24,7 +24,7 @@ from stilltrue.travel.plan.opening_hours import format_clock_time
 from stilltrue.travel.plan.planner import ScheduledStop
 
 
-def find_trip(reader: FactReader, name: str | None) -> "ResolvedTrip":
+def require_trip(reader: FactReader, name: str | None) -> "ResolvedTrip":
     """Find a trip by id, name, number or destination. Without a name, return the last changed trip."""
     all_trips, wanted = load_trips(reader), fold_text(str(name or "")).strip()
     if trip := match_id_or_name(all_trips, wanted):

@@ -125,7 +125,7 @@ class Trips:
 
     def show(self, id: str | None = None) -> Trip:
         with fact_read_transaction(self._context) as reader:
-            return resolved_trip.find_trip(reader, id).build_trip_result([])
+            return resolved_trip.require_trip(reader, id).build_trip_result([])
 
     def notices(self) -> list[TripNotice]:
         with fact_read_transaction(self._context) as reader:
@@ -149,7 +149,7 @@ class Trips:
     def refine(self, id: str | None, words: str) -> Trip:
         """Have the model turn a free-form request into places to see and to skip."""
         with fact_read_transaction(self._context) as reader:
-            id = resolved_trip.find_trip(reader, id).id  # Another trip may be the last changed by the end.
+            id = resolved_trip.require_trip(reader, id).id  # Another trip may be the last changed by the end.
         calls: list[ModelCallEvent] = []
         if (budget := self._model_registry.new_budget(calls.append)) is None:
             raise StilltrueError(
@@ -175,7 +175,7 @@ class Trips:
         """Fetch the advice and the places now, for one trip or for all upcoming trips."""
         self._context.require_owner("fetch a trip's sources")
         with fact_read_transaction(self._context) as reader:
-            chosen = [resolved_trip.find_trip(reader, id)] if id else _upcoming_trips(reader)
+            chosen = [resolved_trip.require_trip(reader, id)] if id else _upcoming_trips(reader)
             targets = {leg.row: leg.destination for trip in chosen for leg in trip.legs}
         fetched = self._fetch(targets, "asked")
         codes = {destination.country for destination in targets.values()}
@@ -196,7 +196,7 @@ class Trips:
     ) -> WatchCheckResult:
         """Watch an official page daily, as the source of the entry rule for the traveller's passport."""
         with fact_read_transaction(self._context) as reader:
-            found = resolved_trip.find_trip(reader, id)
+            found = resolved_trip.require_trip(reader, id)
         passports, visited = list(advice.passport_countries(found.traveller)), found.country_codes
         codes = [code for code in visited if not country or countries.country_code(country) == code]
         if len(codes) != 1:
@@ -218,7 +218,7 @@ class Trips:
         if format not in get_args(TripExportFormat):
             raise UsageError(f"The format is one of: {', '.join(get_args(TripExportFormat))}.")
         with fact_read_transaction(self._context) as reader:
-            found, now = resolved_trip.find_trip(reader, id), reader.tx.clock.now()
+            found, now = resolved_trip.require_trip(reader, id), reader.tx.clock.now()
             trip = found.build_trip_result([])
         if format == "ics":
             text = render.to_ics(trip, found.row.gid, now)
@@ -232,7 +232,7 @@ class Trips:
     def map(self, id: str | None = None) -> results.TripMap:
         with fact_read_transaction(self._context) as reader:
             has_tiles = self._context.settings.get("map.tiles") != "none"
-            return maps.build_map(resolved_trip.find_trip(reader, id), has_tiles)
+            return maps.build_map(resolved_trip.require_trip(reader, id), has_tiles)
 
     def tile(self, z: int, x: int, y: int) -> tuple[bytes, str]:
         """Return a map tile's image and its media type."""
@@ -241,11 +241,11 @@ class Trips:
     def _edit(self, id: str | None, change: Callable[[ResolvedTrip], ResolvedTrip], *, fetches: bool = False) -> Trip:
         self._context.require_owner("change a trip")
         with fact_read_transaction(self._context) as reader:
-            found = resolved_trip.find_trip(reader, id)
+            found = resolved_trip.require_trip(reader, id)
         targets = {leg.row: leg.destination for leg in found.legs if fetches}
         notes = [note for report in self._fetch(targets, "plan") for note in report.notes]
         with fact_write_transaction(self._context) as reader:
-            old = resolved_trip.find_trip(reader, found.id)
+            old = resolved_trip.require_trip(reader, found.id)
             before, trip = edit.cited_fact_ids(old.build_trip_result([])), change(old).build_trip_result(notes)
             edit.record_fact_uses(reader, trip, before)
             return trip

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stilltrue.errors import StilltrueError
 from stilltrue.own_command import own_command
-from stilltrue.store import keys
+from stilltrue.store.database_file import keys
 
 _NAME = "stilltrue"
 

@@ -14,8 +14,8 @@ from stilltrue.models.statements.files import STATEMENT_MODEL
 from stilltrue.results.upkeep import HealthCheck, HealthReport
 from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.settings import Settings
-from stilltrue.store import health, keys
 from stilltrue.store.database import Database
+from stilltrue.store.database_file import health, keys
 from stilltrue.store.index import vectors
 from stilltrue.text.formatting import format_count
 

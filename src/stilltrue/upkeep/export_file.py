@@ -10,10 +10,15 @@ from typing import TextIO
 from stilltrue.errors import OtherMemoryFileError, UsageError
 from stilltrue.ingest import exports
 from stilltrue.results.upkeep import BackupOrExportReport
-from stilltrue.store import identity
-from stilltrue.store.atomic_files import atomic_write
-from stilltrue.store.backups import FROM_ANOTHER_STATE, has_reached, refuse_overwrite_if_memory_empty, state_of
 from stilltrue.store.database import Database, Transaction
+from stilltrue.store.database_file import identity
+from stilltrue.store.database_file.atomic_files import atomic_write
+from stilltrue.store.database_file.backups import (
+    FROM_ANOTHER_STATE,
+    has_reached,
+    refuse_overwrite_if_memory_empty,
+    state_of,
+)
 
 _UNENCRYPTED_NOTE = "An export is not encrypted, and `forget` does not reach it."
 _MEMORY_ID_FIELD, _STATE_FIELD = "memory", "state"

@@ -9,8 +9,8 @@ from pathlib import Path
 from stilltrue import keychain
 from stilltrue.errors import KeychainError, StilltrueError, UsageError
 from stilltrue.results.upkeep import LockOffer, MemoryStatus
-from stilltrue.store import keys
 from stilltrue.store.database import Database
+from stilltrue.store.database_file import keys
 
 # Marker files and not settings, so that a backup does not carry these choices to another machine.
 _DECLINED_FILE, _WARNED_FILE = "key.declined", "key.warned"

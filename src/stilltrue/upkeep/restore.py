@@ -15,8 +15,8 @@ from stilltrue.forget.handlers import Eraser
 from stilltrue.forget.reapply import reapply_after_restore
 from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
-from stilltrue.store import backups, keys
 from stilltrue.store.database import DATABASE_FILE, WAL_FILE, Database, create_draft_file
+from stilltrue.store.database_file import backups, keys
 
 OpenContext = Callable[[Path, str | None], AbstractContextManager[Context]]
 """A function that opens a home with a passphrase."""

@@ -12,7 +12,8 @@ from stilltrue.models.providers import catalog
 from stilltrue.results.answers import TokenUsage
 from stilltrue.results.ingest import Watch
 from stilltrue.results.upkeep import MemoryStatus
-from stilltrue.store import chats, health, keys, vacuum, watches
+from stilltrue.store import chats, vacuum, watches
+from stilltrue.store.database_file import health, keys
 from stilltrue.store.facts import facts
 from stilltrue.store.index import vectors
 from stilltrue.store.logs import token_usage

@@ -12,7 +12,7 @@ from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.llm import choose_candidate
 from stilltrue.ids import Id
 from stilltrue.models.reader.encoding import ReaderPassage
-from stilltrue.models.reader.model import SPAN_ROLES, AnswerSpan, ReaderPrediction
+from stilltrue.models.reader.model import SPAN_ROLES, AnswerSpan, PassageReading
 from stilltrue.results.search import Chunk
 from stilltrue.text.value_kinds import is_same_value
 
@@ -22,7 +22,7 @@ def candidate(day, value, states, role="value"):
     chunk = Chunk(Id("chunk", day), value, time, *[None] * 7, "personal", False)
     span = AnswerSpan(0, len(value), 1.0, {name: float(name == role) for name in SPAN_ROLES})
     return AnswerCandidate(
-        chunk, 0, ReaderPassage("Me:", value), 1.0, True, own_reading=ReaderPrediction(5.0, [span]), p_asserted=states
+        chunk, 0, ReaderPassage("Me:", value), 1.0, True, own_reading=PassageReading(5.0, [span]), p_asserted=states
     )
 
 

@@ -120,7 +120,7 @@ def small_talk_reply(message: str) -> AnswerDraft | None:
     return AnswerDraft(text)
 
 
-def answer(context: Context, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
+def quote_referenced_results(context: Context, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
     """Show the results referred to. The result list is kept, so that "the third one" can follow "the second one"."""
     found = dict.fromkeys(cited_ids(last.text) if last.outside else (), True) | dict(last.found)
     own_names = context.settings.get("user.name")

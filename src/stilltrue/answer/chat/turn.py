@@ -73,7 +73,7 @@ def _first_draft(handlers: Sequence[Callable[[T], AnswerDraft | None]], message:
     return next(filter(None, (handler(message) for handler in handlers)), None)
 
 
-def answer(
+def run_turn(
     context: Context,
     model_registry: ModelRegistry,
     transcript: Transcript,
@@ -148,7 +148,10 @@ class _TurnAnswerer:
     ) -> None:
         self._context, self._trace, self._lines, self._filters = context, trace, lines, request.filters
         self._uses_web = request.web or (context.is_owner and web_evidence.is_search_requested(request.message))
-        self._question_handlers: list[QuestionHandler] = [*handlers.questions, partial(change_answers.answer, context)]
+        self._question_handlers: list[QuestionHandler] = [
+            *handlers.questions,
+            partial(change_answers.list_changes_if_asked, context),
+        ]
         self._last = lines[-1] if lines and lines[-1].role == "assistant" else None
         self.chat_history = ChatHistory()
 
@@ -166,7 +169,7 @@ class _TurnAnswerer:
         asks_what_it_says = reference == ("when", "same") and not follow_ups.asks_for_source_date(question)
         if asks_what_it_says:
             asked = self._complete_question(question)
-            if _is_answered_by_cited_source(draft := event_answers.answer(self._context, asked), asked):
+            if _is_answered_by_cited_source(draft := event_answers.answer_in_event_period(self._context, asked), asked):
                 return draft
         asked = ContextualQuestion(question, self._filters, on_event=self._trace)
         if exact := not self._uses_web and _first_draft(self._question_handlers, asked):
@@ -194,12 +197,12 @@ class _TurnAnswerer:
     def _by_quotation(self, question: str, reference: follow_ups.ResultReference | None) -> AnswerDraft:
         context, last = self._context, follow_ups.last_answer_with_results(self._lines)
         if reference and last:
-            return follow_ups.answer(context, reference, last)
+            return follow_ups.quote_referenced_results(context, reference, last)
         if greeting := follow_ups.small_talk_reply(question):
             return greeting
         asked = self._complete_question(question)
         self._trace(events.RouteEvent("search", asked.text, None, False))
-        draft = event_answers.answer(context, asked)
+        draft = event_answers.answer_in_event_period(context, asked)
         left_out = max(len(draft.hits) - len(draft.found), 0)
         self._trace(events.EvidenceRankedEvent([name for name, _ in draft.found], left_out, 0))
         if self._uses_web:

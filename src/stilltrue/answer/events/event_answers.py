@@ -22,7 +22,7 @@ from stilltrue.text.formatting import format_count, format_day, format_period
 from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.periods.spans import DAY, LocalTimeSpan, day_span
 from stilltrue.text.sentence_types import capitalised_terms, is_first_person
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 # "After the meeting" means soon after it, so a digest widens through these spans only until it finds something.
 _NEAR_DAYS = (3, 7, 31, 366)
@@ -37,8 +37,8 @@ _ASKS_HOW_LONG = re.compile(
 )
 
 
-def answer(context: Context, question: ContextualQuestion) -> AnswerDraft:
-    return compound_questions.answer(question, partial(_answer_one, context))
+def answer_in_event_period(context: Context, question: ContextualQuestion) -> AnswerDraft:
+    return compound_questions.answer_each_part(question, partial(_answer_one, context))
 
 
 def _answer_one(context: Context, question: ContextualQuestion) -> AnswerDraft:
@@ -137,7 +137,7 @@ def _asks_when(phrase: RelativePeriod) -> bool:
 
 
 def _answer_without_event(context: Context, question: ContextualQuestion) -> AnswerDraft:
-    return retrieval.answer(context, question, retrieval.search(context, question))
+    return retrieval.search_and_answer(context, question, retrieval.search(context, question))
 
 
 def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bool:
@@ -148,8 +148,8 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
     rest = find_event.event_terms(phrase.rest) - event if content_terms(phrase.rest) else set()
     names = capitalised_terms(phrase.rest)
     for source in draft.sources:
-        present = set(stemmed_terms(f"{source.title or ''} {source.text}"))
-        author = set(stemmed_terms(source.author or ""))
+        present = set(stemmed_words(f"{source.title or ''} {source.text}"))
+        author = set(stemmed_words(source.author or ""))
         if subject := rest - author:
             is_covered = 2 * len(subject & present) >= len(subject)
         else:
@@ -162,7 +162,7 @@ def _covers_event_and_question(draft: AnswerDraft, phrase: RelativePeriod) -> bo
 def _is_answered_in_period(draft: AnswerDraft, phrase: RelativePeriod, period: TimeRange | None) -> bool:
     """Return whether the draft answers the rest of the question from inside the period or the event's own day."""
     rest = find_event.event_terms(phrase.rest)
-    times = [s.time for s in draft.sources if not rest.isdisjoint(stemmed_terms(f"{s.author} {s.text}"))]
+    times = [s.time for s in draft.sources if not rest.isdisjoint(stemmed_words(f"{s.author} {s.text}"))]
     return period is not None and any(period.start - DAY <= time < period.end + DAY for time in times)
 
 
@@ -210,7 +210,7 @@ def _answer_in_span(
             draft = _answer_without_event(context, replace(question, event_period=period))
             if draft.sources:
                 return draft
-    return retrieval.answer(context, question, found)
+    return retrieval.search_and_answer(context, question, found)
 
 
 def _with_opening(draft: AnswerDraft, opening: AnswerDraft) -> AnswerDraft:

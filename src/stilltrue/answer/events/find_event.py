@@ -23,7 +23,7 @@ from stilltrue.text.mentioned_dates import find_mentioned_periods
 from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.periods.spans import LocalTimeSpan, day_span
 from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 _MAX_HITS = 40
 # Each further search looks past the latest that has been found, since the best matches need not be the latest.
@@ -36,7 +36,7 @@ _ORDER = re.compile(
     re.IGNORECASE,
 )
 _GENERIC_TERMS = QUESTION_FILLER_TERMS.union(
-    generic_questions.MEDIUM_TERMS, stemmed_terms("go take make visit attend speak see big appointment session")
+    generic_questions.MEDIUM_TERMS, stemmed_words("go take make visit attend speak see big appointment session")
 )
 # Earlier in the same clause as an event's words, these show that the event is mentioned but did not happen then.
 _MENTION_PREFIX = re.compile(
@@ -105,7 +105,7 @@ def _parse_order(phrase: str, looks_ahead: bool) -> tuple[str, bool]:
 
 
 def _without_medium(words: str) -> str:
-    kept = " ".join(word for word in words.split() if generic_questions.MEDIUM_TERMS.isdisjoint(stemmed_terms(word)))
+    kept = " ".join(word for word in words.split() if generic_questions.MEDIUM_TERMS.isdisjoint(stemmed_words(word)))
     return kept if content_terms(kept) else words
 
 
@@ -208,7 +208,7 @@ def _recurring_quotes(context: Context, quotes: list[Quote], moments: list[int])
 
 
 def _terms_with_metadata(hit: SearchHit, text: str) -> set[str]:
-    return set(stemmed_terms(f"{hit.title or ''} {hit.author or ''} {text}"))
+    return set(stemmed_words(f"{hit.title or ''} {hit.author or ''} {text}"))
 
 
 def _has_all(wanted: set[str], present: set[str]) -> bool:
@@ -219,12 +219,12 @@ def _has_all(wanted: set[str], present: set[str]) -> bool:
 def _quote_naming_event(hit: SearchHit, wanted: set[str]) -> Quote | None:
     quotes = [Quote(hit, start, end, 1, 1) for start, end in quotable_spans(hit)]
     naming = [quote for quote in quotes if _has_all(wanted, _terms_with_metadata(hit, quote.text))]
-    return max(naming, key=lambda quote: len(wanted & set(stemmed_terms(quote.text))), default=None)
+    return max(naming, key=lambda quote: len(wanted & set(stemmed_words(quote.text))), default=None)
 
 
 def _occurrence_from_chunk(chunk: Chunk, calendar: UserCalendar) -> EventOccurrence:
     quote = Quote(as_hit(chunk), 0, len(chunk.text), 1, 1)
-    return _occurrence_from_quote(quote, set(stemmed_terms(chunk.text)), calendar)
+    return _occurrence_from_quote(quote, set(stemmed_words(chunk.text)), calendar)
 
 
 def _own_span(chunk: Chunk, calendar: UserCalendar) -> LocalTimeSpan:
@@ -243,7 +243,7 @@ def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalenda
     is_moved = bool(mentioned) and not mentioned[0].start <= hit.time < mentioned[0].end
     if is_moved:
         span = LocalTimeSpan(mentioned[0].start.replace(tzinfo=None), mentioned[0].end.replace(tzinfo=None))
-    is_titled = _has_all(wanted, set(stemmed_terms(hit.title or "")))
+    is_titled = _has_all(wanted, set(stemmed_words(hit.title or "")))
     about = (hit.title or "") if is_titled else text
     if _INTENTION.search(about) and not _WAS_DONE.search(about):
         rank = _MENTION
@@ -260,11 +260,11 @@ def _occurrence_from_quote(quote: Quote, wanted: set[str], calendar: UserCalenda
 def _periods_near_terms(quote: Quote, wanted: set[str], calendar: UserCalendar) -> list[TimeRange]:
     """Return the periods that a quote mentions in the same sentence as a wanted term."""
     mentions = find_mentioned_periods(quote.text, quote.hit.time, calendar)
-    return [mention.period for mention in mentions if wanted & set(stemmed_terms(quote.text[slice(*mention.sentence)]))]
+    return [mention.period for mention in mentions if wanted & set(stemmed_words(quote.text[slice(*mention.sentence)]))]
 
 
 def _only_mentions(text: str, wanted: set[str]) -> bool:
-    first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(stemmed_terms(match[0]))), None)
+    first = next((match for match in re.finditer(r"\w+", text) if wanted.intersection(stemmed_words(match[0]))), None)
     before, after = (text[: first.start()], text[first.end() :]) if first else ("", text)
     return bool(_MENTION_PREFIX.search(re.split(r"[,.;!] ", before)[-1]) or _MENTION_SUFFIX.search(after))
 

@@ -42,7 +42,7 @@ FactStatingChunks = dict[str, bool]
 """The chunks that state facts and are shown as those facts. The value is `False` if the statement was undone."""
 
 
-def answer(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
+def answer_from_hits(context: Context, question: ContextualQuestion, found: DetailedSearchResult) -> AnswerDraft:
     draft = passage_answers.empty_draft(found)
     with fact_read_transaction(context) as fact_reader:
         has_facts = facts.has_facts(fact_reader.tx)
@@ -53,10 +53,10 @@ def answer(context: Context, question: ContextualQuestion, found: DetailedSearch
     statements = _fact_stating_chunks(context, [*query.hits, *pinned]) if has_facts else {}
     hits = [hit for hit in query.hits if statements.get(hit.id, not hit.outdated)]
     if draft.findings.has_exact_answer and all(hit.id in statements for hit in hits):
-        return fact_answers.answer(context, question, found, draft)
+        return fact_answers.answer_from_facts(context, question, found, draft)
     reader = _load_reader(context, question, found, draft) if hits else None
     if reader is None:
-        quoted = passage_answers.answer(context, question, found)
+        quoted = passage_answers.answer_with_passages(context, question, found)
         return _as_unchecked(quoted, draft.notes) if hits or quoted.has_answer else quoted
 
     kind = classify_question(question.text, besides=("two", "followup"))
@@ -103,7 +103,9 @@ def _whole_passage_answer(
     is_plain = not (decision.earlier or decision.doubt in ("due", "ended"))
     if not ((kind in _WANTS_A_PASSAGE and is_plain) or (question.event_period and decision.certainty != "sure")):
         return None
-    quoted = _answer_from_passage(context, question, passage_answers.answer(context, question, found), decision, kind)
+    quoted = _answer_from_passage(
+        context, question, passage_answers.answer_with_passages(context, question, found), decision, kind
+    )
     if not (quoted.has_answer or quoted.related):
         quoted.related = _related_sources(context, decision, statements)
     # A long question asks for details, so a passage that has only some of its words is left to the reader.
@@ -193,7 +195,7 @@ def _answer_from_decision(
         if len(quotes) < len(passages) or not fact_answers.are_plain_notes(findings):
             is_doubted = decision.doubt and (quotes or not findings.is_exact)
             findings.is_exact = True
-            draft = fact_answers.answer(context, question, found, draft, quotes)
+            draft = fact_answers.answer_from_facts(context, question, found, draft, quotes)
             return draft.as_unsure(UNSURE_MESSAGES[decision.doubt]) if decision.doubt and is_doubted else draft
     body, sources = answer_text.format_body(draft.findings, quotes)
     draft.facts += draft.findings.facts_and_reminders
@@ -214,7 +216,7 @@ def _answer_from_facts(
     rivals = [] if is_past and not better else list(dict.fromkeys([*later[::-1], *better]))
     quotes = [format_answer.candidate_quote(candidate, decision) for candidate in rivals[: MAX_SHOWN_CANDIDATES - 1]]
     quotes = attach_facts(context, question, found, quotes, quotes, draft) if quotes else []
-    draft = fact_answers.answer(context, question, found, draft, quotes)
+    draft = fact_answers.answer_from_facts(context, question, found, draft, quotes)
     return draft.as_unsure(UNSURE_MESSAGES["changed" if later else "several"]) if quotes else draft
 
 
@@ -266,7 +268,7 @@ def _unknown_answer(
     statements: FactStatingChunks,
 ) -> AnswerDraft:
     if draft.findings.quoted:  # A note that has every word of the question.
-        return fact_answers.answer(context, question, found, draft).as_unsure(UNSURE_MESSAGES["weak"])
+        return fact_answers.answer_from_facts(context, question, found, draft).as_unsure(UNSURE_MESSAGES["weak"])
     related = _related_sources(context, decision, statements)
     results = follow_up_results([], [source.id for source in related])
     return replace(answer_text.unknown_answer(draft), related=related, found=results)

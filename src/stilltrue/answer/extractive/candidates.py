@@ -10,7 +10,7 @@ import numpy as np
 from stilltrue.answer.extractive import passages
 from stilltrue.answer.quotes.select_sentences import quotable_spans
 from stilltrue.models.reader.encoding import ReaderPassage
-from stilltrue.models.reader.model import AnswerSpan, ReaderPrediction
+from stilltrue.models.reader.model import AnswerSpan, PassageReading
 from stilltrue.results.search import Chunk
 from stilltrue.search.indexing import title_breadcrumb
 from stilltrue.search.name_index import NameIndex
@@ -41,8 +41,8 @@ class AnswerCandidate:
     """The search score, or `None` if the chunk was found only by following an earlier passage."""
     is_pinned: bool = False
     """Whether it must be read: the last answer cited it, or it states the fact that is asked for."""
-    own_reading: ReaderPrediction | None = None
-    sequel: ReaderPrediction | None = None
+    own_reading: PassageReading | None = None
+    sequel: PassageReading | None = None
     anchor: "AnswerCandidate | None" = None
     """The earlier passage after which `sequel` was read."""
     p_successor: float = 0.0
@@ -65,7 +65,7 @@ class AnswerCandidate:
         return self.chunk.time, self.chunk.id.number, self.start
 
     @property
-    def best_reading(self) -> ReaderPrediction:
+    def best_reading(self) -> PassageReading:
         """The prediction with more evidence, of those made alone and as a sequel."""
         if self.own_reading and not (self.sequel and self.sequel.evidence > self.own_reading.evidence):
             return self.own_reading

@@ -10,7 +10,7 @@ from stilltrue.answer.extractive.candidates import AnswerCandidate
 from stilltrue.answer.extractive.change_features import DEFAULT_FEATURES
 from stilltrue.answer.extractive.question_kinds import changeability_score
 from stilltrue.answer.quotes.relevance import find_unknown_qualifier
-from stilltrue.models.reader.model import ReaderPrediction
+from stilltrue.models.reader.model import PassageReading
 from stilltrue.models.scorers import FeatureColumns
 from stilltrue.search.chunk_flags import ChunkFlag, compute_chunk_flags
 from stilltrue.search.searcher import DetailedSearchResult
@@ -207,7 +207,7 @@ def _lacks_wanted_form(found: DetailedSearchResult, candidate: AnswerCandidate) 
     return bool(found.query.expected_flags and not (is_time_or_number or value_kind_flags(candidate.value.lower())))
 
 
-def _evidence(reading: ReaderPrediction | None) -> float:
+def _evidence(reading: PassageReading | None) -> float:
     return reading.evidence if reading else _UNREAD
 
 

@@ -16,7 +16,7 @@ from stilltrue.search.query import QueryTerm
 from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store.database import Database, Transaction
 from stilltrue.text.sentence_windows import MAX_WINDOW_CHARACTERS
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 from stilltrue.text.value_kinds import is_same_value
 
 
@@ -157,7 +157,7 @@ def _successors(tx: Transaction, query: ReaderQuery, anchor: AnswerCandidate) ->
     assert scene
     known = [hit.id.number for hit in query.hits]
     # A change often names the value that it replaces.
-    if value_terms := tuple(stemmed_terms(anchor.value))[:4]:
+    if value_terms := tuple(stemmed_words(anchor.value))[:4]:
         naming = bm25.find_term_matches(tx, scene.catalog, QueryTerm(value_terms, "exact"))
         known += naming.chunks[-_MAX_NAMING:].tolist()
     anchors = [successor_chunks.AnchorChunk(anchor.chunk)]

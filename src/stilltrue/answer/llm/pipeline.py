@@ -84,7 +84,7 @@ class AnswerPipeline:
         failures = []
         with ThreadPoolExecutor(1) as pool:
             # The router leaves most questions unchanged, so the search need not wait for it.
-            searching = pool.submit(lambda: chosen or event_answers.answer(self._context, question))
+            searching = pool.submit(lambda: chosen or event_answers.answer_in_event_period(self._context, question))
             try:
                 routing = router.route_message(message, self._chat_history, self._budget)
             except ModelError as error:
@@ -95,7 +95,7 @@ class AnswerPipeline:
         if text != question.text or has_other_intent:
             after = question.previous if text == question.text else None
             rewritten = replace(question, text=text, intent=routing.intent, previous=after)
-            baseline = event_answers.answer(self._context, rewritten)
+            baseline = event_answers.answer_in_event_period(self._context, rewritten)
         return routing, baseline, failures
 
     def _collect_evidence(
@@ -126,7 +126,7 @@ class AnswerPipeline:
 
     def answer_follow_up(self, message: str, reference: ResultReference, last: ChatMessageRow) -> AnswerDraft:
         """Answer a reference to an earlier result. Its target is known, so no routing or search is needed."""
-        baseline = follow_ups.answer(self._context, reference, last)
+        baseline = follow_ups.quote_referenced_results(self._context, reference, last)
         # A source's time, author and place are exact already, and a small model only makes a quotation worse.
         if not baseline.sources or reference.asks not in ("show", "more") or self._budget.model.is_local:
             return baseline
@@ -149,7 +149,7 @@ class AnswerPipeline:
                 failures.append(f"{_MODEL_FAILED_NOTE}{error}")
                 return decision
 
-        draft = event_answers.answer(self._context, replace(contextual, second_opinion=second_opinion))
+        draft = event_answers.answer_in_event_period(self._context, replace(contextual, second_opinion=second_opinion))
         return replace(draft, notes=[*draft.notes, *failures[:1]])
 
     def _run_steps(self, steps: StepRunner, routing: RoutingDecision, baseline: AnswerDraft) -> None:

@@ -17,13 +17,13 @@ from stilltrue.models.prompts import BOOLEAN_SCHEMA, STRING_SCHEMA, get_text_fie
 from stilltrue.results.answers import AnswerRoute
 from stilltrue.text.periods.tokens import ORDINALS
 from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS
-from stilltrue.text.terms import content_terms, stemmed_terms
+from stilltrue.text.terms import content_terms, stemmed_words
 
 _LONGEST_QUESTION = 200
 # A longer message is self-contained, and would take the model long to write out again.
 _LONGEST_REWRITTEN = 400
 _REFERENCE_TERMS = QUESTION_FILLER_TERMS.union(
-    stemmed_terms(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"]))
+    stemmed_words(" ".join([*ORDINALS, "one last next mean meant yes ok thanks"]))
 )
 _HAS_PARTS = re.compile(
     r"\b(?:and|or|than|both|compar\w+|versus|vs|differ\w*|each|same|then|after|before|between)\b", re.I
@@ -65,7 +65,7 @@ def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatH
     wanted = content_terms(message) - _REFERENCE_TERMS
     is_kept = len(wanted - content_terms(question)) <= len(wanted) // 3
     is_short = max(len(message), len(question)) <= _LONGEST_REWRITTEN
-    is_changed = content_terms(question) and stemmed_terms(question) != stemmed_terms(message)
+    is_changed = content_terms(question) and stemmed_words(question) != stemmed_words(message)
     is_rewritten = chat_history.messages and is_changed
     if not (is_rewritten and is_short and is_kept and _has_no_new_names_or_numbers(question, known)):
         question = message
@@ -112,12 +112,12 @@ def needs_a_plan(routing: RoutingDecision, draft: AnswerDraft) -> bool:
 def is_grounded_question(text: str, known: str) -> bool:
     """Return whether the text is one short question that adds no name, number, address or citation to `known`."""
     is_one = re.fullmatch(r"[^\[\]<>?!]+[?？]", text) and not re.search(r"[a-z]{3}\. |://|www\.|_\d", text)
-    owned = {term for word in re.findall(r"(?i)\byour (\w+)", text) for term in stemmed_terms(word)}
-    is_grounded = owned <= set(stemmed_terms(known)) and _has_no_new_names_or_numbers(text, known)
+    owned = {term for word in re.findall(r"(?i)\byour (\w+)", text) for term in stemmed_words(word)}
+    is_grounded = owned <= set(stemmed_words(known)) and _has_no_new_names_or_numbers(text, known)
     return bool(is_one) and len(text) <= _LONGEST_QUESTION and is_grounded
 
 
 def _has_no_new_names_or_numbers(text: str, known: str) -> bool:
-    present = set(stemmed_terms(known))
-    has_known_names = all(present.issuperset(stemmed_terms(name)) for name in find_proper_names(text))
+    present = set(stemmed_words(known))
+    has_known_names = all(present.issuperset(stemmed_words(name)) for name in find_proper_names(text))
     return has_known_names and number_values(text) <= number_values(known)

@@ -92,7 +92,7 @@ class StepRunner:
         """Return the step's first prompt, and the search results that it includes."""
         tools, found, period = self._toolbox, self._first_results, self._range
         if step.goal != self._question:
-            draft = event_answers.answer(tools.context, ContextualQuestion(step.goal, tools.filters))
+            draft = event_answers.answer_in_event_period(tools.context, ContextualQuestion(step.goal, tools.filters))
             found, period = self._add_search_results(draft, step.goal), draft.range
         shown = list({item.id: item for item in found}.values())
         shown = shown[: _LOCAL_PREVIEWS if self._budget.model.is_local else _PREVIEWS]

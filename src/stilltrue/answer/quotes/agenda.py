@@ -17,7 +17,9 @@ MAX_EVENTS_SHOWN = 25
 _FILLERS = content_terms("show list tell look like please anything got")
 
 
-def answer(context: Context, question: str, period: TimeRange, within: SearchFilters) -> AnswerDraft | None:
+def list_events_if_asked(
+    context: Context, question: str, period: TimeRange, within: SearchFilters
+) -> AnswerDraft | None:
     """List the events, or return `None` if the question asks for more than that or there are none."""
     rest = strip_calendar_phrases(question)
     if rest is None or content_terms(rest) - content_terms(period.phrase) - _FILLERS:

@@ -26,7 +26,7 @@ _LONGEST_VALUE = 120
 _MAX_PENDING_SENTENCES = 200
 
 
-def answer(
+def answer_from_facts(
     context: Context,
     contextual: ContextualQuestion,
     found: DetailedSearchResult,

@@ -81,7 +81,7 @@ def _prefetch(fact_reader: FactReader, intent: str) -> dict[Id, Fact]:
 
 
 def _with_warning(fact_reader: FactReader, quote: Quote, retired: list[Fact]) -> Quote:
-    warning = retired_values.format_warning(fact_reader, retired)
+    warning = retired_values.describe_statuses(fact_reader, retired)
     return replace(quote, standing=warning, is_outdated=True) if warning else quote
 
 

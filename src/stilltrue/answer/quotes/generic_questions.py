@@ -10,11 +10,11 @@ from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.store.index.blocks import BoolArray
 from stilltrue.store.index.catalog import ChunkCatalog
 from stilltrue.text.english import STOP_WORDS
-from stilltrue.text.terms import stem, stemmed_terms
+from stilltrue.text.terms import stem, stemmed_words
 
 STOP_WORD_STEMS = frozenset(map(stem, STOP_WORDS))
 READING_TERMS = frozenset(
-    stemmed_terms("read research browse look investigate explore search check view google article page")
+    stemmed_words("read research browse look investigate explore search check view google article page")
 )
 # The words that ask for a medium, and a pattern for the names of its apps.
 _MEDIA = {
@@ -23,10 +23,10 @@ _MEDIA = {
     "note jot": r"note|obsidian|notion|logseq|journal",
     "calendar": r"calendar",
 }
-MEDIUM_TERMS = frozenset(stemmed_terms(" ".join(_MEDIA)))
-_RECEIVING_TERMS = frozenset(stemmed_terms("come hear word touch receive contact news arrive"))
+MEDIUM_TERMS = frozenset(stemmed_words(" ".join(_MEDIA)))
+_RECEIVING_TERMS = frozenset(stemmed_words("come hear word touch receive contact news arrive"))
 _ACTIVITY_TERMS = frozenset(
-    stemmed_terms(
+    stemmed_words(
         "work go busy see spend time day week month summary summarise summarize recap digest overview review give "
         "rundown activity activities focus occupy mainly mostly exactly else stuff like new send"
     )
@@ -50,7 +50,7 @@ def filter_by_author_and_app(
     text: str, found: DetailedSearchResult, catalog: ChunkCatalog, allowed: BoolArray
 ) -> BoolArray:
     """Narrow `allowed` to the question's authors and medium. A medium that matches no app is ignored."""
-    query, terms = found.query, set(stemmed_terms(text))
+    query, terms = found.query, set(stemmed_words(text))
     if query.authors:
         allowed = allowed & catalog.label_mask("author", query.authors)
     elif terms & _RECEIVING_TERMS or re.search(r"\b(?:e-?mail|text|messag)\w* (?:me|us)\b", text):
@@ -66,6 +66,6 @@ def filter_by_author_and_app(
 
 
 def app_name_pattern(text: str) -> re.Pattern[str] | None:
-    terms = set(stemmed_terms(text))
-    names = [pattern for words, pattern in _MEDIA.items() if terms.intersection(stemmed_terms(words))]
+    terms = set(stemmed_words(text))
+    names = [pattern for words, pattern in _MEDIA.items() if terms.intersection(stemmed_words(words))]
     return re.compile("|".join(names), re.IGNORECASE) if names else None

@@ -33,7 +33,7 @@ def empty_draft(found: DetailedSearchResult) -> AnswerDraft:
     return draft
 
 
-def answer(
+def answer_with_passages(
     context: Context,
     question: ContextualQuestion,
     found: DetailedSearchResult,
@@ -51,7 +51,7 @@ def answer(
     passed_over = statements | {quote.hit.id for quote in quotes}
     others = [name for name in relevant if name not in passed_over]
     if draft.findings.quoted:
-        draft = fact_answers.answer(context, question, found, draft, passages)
+        draft = fact_answers.answer_from_facts(context, question, found, draft, passages)
     elif not passages:
         draft = answer_text.unknown_answer(draft)
     elif _misses_named_author(found, passages):
@@ -88,7 +88,7 @@ def flag_retired_values(context: Context, passages: Sequence[CitedSource]) -> li
         flagged = []
         for source in passages:
             if repeated := retired_values.find_in_passage(fact_reader, source, source.quote, own_names):
-                warning = retired_values.format_warning(fact_reader, fact_reader.build_facts(repeated))
+                warning = retired_values.describe_statuses(fact_reader, fact_reader.build_facts(repeated))
                 source = replace(source, standing=warning, outdated=True)
             flagged.append(source)
         return flagged

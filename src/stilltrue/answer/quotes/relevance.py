@@ -10,7 +10,7 @@ from stilltrue.answer.quotes.select_sentences import Quote, boost_replies
 from stilltrue.ids import Id
 from stilltrue.search.chunk_flags import compute_chunk_flags
 from stilltrue.search.searcher import DetailedSearchResult
-from stilltrue.text.terms import script_ngram_size, split_words, stem, stemmed_terms
+from stilltrue.text.terms import script_ngram_size, split_words, stem, stemmed_words
 
 MAX_QUOTES = 3
 
@@ -41,7 +41,7 @@ MAX_RUNNER_UP_GAP = 2.0
 SAME_CHUNK_PENALTY = 1.2
 
 _ABOUT_ASKING = re.compile(r"\b(ask|question|wonder|want(ed)? to know)", re.IGNORECASE)
-_READING_TERMS = frozenset(stemmed_terms("read article page post saw"))
+_READING_TERMS = frozenset(stemmed_words("read article page post saw"))
 _MAX_DESCRIPTION_TERMS = 3
 _CODE = re.compile(r"[a-z]\S*\d\S*")
 
@@ -111,7 +111,7 @@ def asks_for_details(found: DetailedSearchResult) -> bool:
 def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> str | None:
     """Return a qualifying word that is nowhere in memory, such as "bank" when only the wifi password is known."""
     known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
-    quoted = {term for quote in quotes for term in stemmed_terms(quote)}
+    quoted = {term for quote in quotes for term in stemmed_words(quote)}
     for first, second in pairwise(word for word in split_words(found.query.subject) if word != "s"):
         for word, noun, qualifies in ((first, second, not first.endswith("ed")), (second, first, second.isdigit())):
             is_unknown = not script_ngram_size(word) and known.get(stem(word)) is False
@@ -150,7 +150,7 @@ def asks_for_unknown_identifier(found: DetailedSearchResult) -> bool:
     """Detect a question about INV-2042 when only INV-2041 is stored: very close in meaning, but not the answer."""
     missing = {m.key.terms for m in found.matches if m.key.role == "exact" and not len(m.chunks)}
     codes = filter(_CODE.fullmatch, found.query.literals)
-    return any(tuple(stemmed_terms(code)) in missing for code in codes)
+    return any(tuple(stemmed_words(code)) in missing for code in codes)
 
 
 def _quote_score(found: DetailedSearchResult, quote: Quote) -> float:

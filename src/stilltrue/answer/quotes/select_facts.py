@@ -22,7 +22,7 @@ from stilltrue.store import chunks
 from stilltrue.store.facts import facts, observations
 from stilltrue.text import sentence_types
 from stilltrue.text.formatting import format_day
-from stilltrue.text.terms import content_terms, split_words, stemmed_terms
+from stilltrue.text.terms import content_terms, split_words, stemmed_words
 
 MAX_FACTS = 12
 # The share of a question's words that a fact must have.
@@ -32,7 +32,7 @@ _PAST_TENSE = frozenset({"did", "was", "were", "had"})
 _ABOUT_SELF = re.compile(r"\bwhat (?:do you|have you) (?:know|remember|learn\w+) about me\b|\bwho am I\b", re.I)
 _DOUBT_STANDING = "Said later, and may have changed that"
 _FILLERS = frozenset(
-    stemmed_terms(
+    stemmed_words(
         "current currently still today tonight right really actually nowadays days anymore longer latest moment need "
         "previous previously former formerly earlier past history originally changed go usually supposed exactly"
     )
@@ -245,7 +245,7 @@ def _apply_travel_rules(
 
 
 def _relative_terms() -> set[str]:
-    return set(stemmed_terms(vocabulary.load_toml("vocabulary")["words"]["relatives"] + " wife husband partner"))
+    return set(stemmed_words(vocabulary.load_toml("vocabulary")["words"]["relatives"] + " wife husband partner"))
 
 
 def _current_facts(fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]) -> list[ValuePeriod]:

@@ -10,7 +10,7 @@ from stilltrue.search.chunk_flags import ChunkFlag, compute_chunk_flags
 from stilltrue.search.embedding import text_to_embed
 from stilltrue.search.indexing import indexable_url, title_breadcrumb
 from stilltrue.search.searcher import DetailedSearchResult
-from stilltrue.text.sentence_types import is_question
+from stilltrue.text.sentence_types import ends_with_question_mark
 from stilltrue.text.sentences import sentence_spans
 
 # A message up to the first length is quoted whole. No quote is extended beyond the second.
@@ -50,7 +50,7 @@ class Quote:
 
     @property
     def has_question(self) -> bool:
-        return is_question(self.text)
+        return ends_with_question_mark(self.text)
 
     @property
     def is_only_question(self) -> bool:
@@ -116,7 +116,7 @@ def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:
 
 def _needs_next_sentence(text: str) -> bool:
     """Return whether the text is a question, an introduction or a fragment, and so needs the next sentence."""
-    if text.rstrip().endswith(":") or is_question(text):
+    if text.rstrip().endswith(":") or ends_with_question_mark(text):
         return True
     return not text.endswith("\n\n") and (len(text) < _MIN_SENTENCE_CHARACTERS or ":\n" in text)
 

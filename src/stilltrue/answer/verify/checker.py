@@ -15,15 +15,15 @@ from stilltrue.results.answers import AnswerRoute
 from stilltrue.text.formatting import format_day
 from stilltrue.text.periods import UserCalendar
 from stilltrue.text.periods.tokens import CARDINALS, MONTHS, WEEKDAYS
-from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS, is_question
-from stilltrue.text.terms import content_terms, fold_text, split_words, stem, stemmed_terms
+from stilltrue.text.sentence_types import QUESTION_FILLER_TERMS, ends_with_question_mark
+from stilltrue.text.terms import content_terms, fold_text, split_words, stem, stemmed_words
 
 SentenceKind = Literal["cited", "general", "joining", "declining", "withheld"]
 NO_CITATION_REASON = "It cites no source."
 
 # Words with which an answer speaks of its sources, and which claim nothing.
 _NEUTRAL_TERMS = QUESTION_FILLER_TERMS.union(
-    stemmed_terms(
+    stemmed_words(
         """yes sure based memory note record evidence source message information following answer question detail
         list user currently still however summary several couple main key nothing sorry unfortunately specific exact
         exactly explicitly provide given available contain include state relevant clear anything specify indicate one
@@ -32,7 +32,7 @@ _NEUTRAL_TERMS = QUESTION_FILLER_TERMS.union(
 )
 # These are checked as dates and numbers, and not as words.
 _FIGURE_TERMS = frozenset(
-    stemmed_terms(" ".join([*MONTHS, *WEEKDAYS, *CARDINALS, "twice pm o clock ago day week month year time"]))
+    stemmed_words(" ".join([*MONTHS, *WEEKDAYS, *CARDINALS, "twice pm o clock ago day week month year time"]))
 )
 _MARKER = re.compile(r"\s*(?:(?:[-*+•>]|#{1,6}|\d{1,2}[.)])\s+)?")
 _LABEL = re.compile(r"(?:\*\*|#{1,6} )[^\d:*]{1,40}(?::?\*\*:?|$)|\|(?:[^|\d]{0,30}\|)+$")
@@ -74,7 +74,7 @@ class VerificationContext:
 
 class SentenceChecker:
     def __init__(self, read: Mapping[Id, EvidenceItem], context: VerificationContext) -> None:
-        self._evidence, self._context, self._question_terms = read, context, set(stemmed_terms(context.question))
+        self._evidence, self._context, self._question_terms = read, context, set(stemmed_words(context.question))
         self._is_foreign = stance.is_non_english(context.question)
         self.route = context.route
         self._groundings: dict[tuple[Id, ...], GroundingChecker] = {}
@@ -188,7 +188,7 @@ class SentenceChecker:
         if len(terms) <= 1 or terms <= self._question_terms:
             return None
         for name in list(self._evidence)[:_MAX_REPAIR_SOURCES]:
-            is_statement = not (name.kind == "query" or is_question(self._evidence[name].source.text))
+            is_statement = not (name.kind == "query" or ends_with_question_mark(self._evidence[name].source.text))
             is_covered = len(terms & self._terms((name,))) >= share * len(terms)
             if is_statement and is_covered and not self._find_fault(claim, (name,)):
                 return name
@@ -200,7 +200,7 @@ class SentenceChecker:
             return None
         terms = content_terms(claim) - _NEUTRAL_TERMS
         if stance.NEGATION_PATTERN.search(claim) and _OF_FINDING.search(claim):
-            has_no_name = all(self._question_terms.issuperset(stemmed_terms(name)) for name in find_proper_names(claim))
+            has_no_name = all(self._question_terms.issuperset(stemmed_words(name)) for name in find_proper_names(claim))
             adds_nothing = terms <= self._question_terms or (_ONLY_DECLINES.fullmatch(claim) and has_no_name)
             return "declining" if adds_nothing and _says_nothing_was_found(claim) else None
         if terms and self._states_retired_value(claim, []):
@@ -216,10 +216,10 @@ class SentenceChecker:
         if self._evidence and re.search(r"://|www\.", claim):
             return False
         terms = _content_terms(claim)
-        names = {term for name in find_proper_names(claim) for term in stemmed_terms(name)}
+        names = {term for name in find_proper_names(claim) for term in stemmed_words(name)}
         for item in self._evidence.values():
             is_about_it = len(terms & content_terms(item.source.text)) >= max(2, len(terms) / 2)
-            if is_about_it or not names.isdisjoint(stemmed_terms(item.source.author or "")):
+            if is_about_it or not names.isdisjoint(stemmed_words(item.source.author or "")):
                 return False
         return True
 
@@ -245,7 +245,7 @@ def _gives_other_value(claim: str, values: set[str], new: set[str]) -> bool:
     """Return whether a claim lacks its facts' values, or lists a new term beside one: "Porto and Faro"."""
     listed = re.findall(r"(?=\b(\w+)(?:,? (?:and|or)|,) (\w+))", claim)
     pairs = ({stem(fold_text(word)) for word in pair} for pair in listed)
-    return values.isdisjoint(stemmed_terms(claim)) or any(pair & values and pair & new for pair in pairs)
+    return values.isdisjoint(stemmed_words(claim)) or any(pair & values and pair & new for pair in pairs)
 
 
 def _claim_text(text: str) -> str:

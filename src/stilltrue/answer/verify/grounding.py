@@ -17,7 +17,7 @@ from stilltrue.text.english import QUESTION_FILLER_WORDS, STOP_WORDS
 from stilltrue.text.mentioned_dates import RELATIVE_DATE_PATTERN, find_mentioned_periods, find_period_phrases
 from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.periods.tokens import MONTHS, WEEKDAYS
-from stilltrue.text.terms import fold_text, stemmed_terms
+from stilltrue.text.terms import fold_text, stemmed_words
 
 UnsupportedDetail = Literal["address", "date", "number", "name"]
 
@@ -91,7 +91,7 @@ class GroundingChecker:
         ]
         labels = [f"{s.title} {s.author} {s.app} {s.url} {s.scope}".replace("None", "") for s in self._sources]
         self._text = " ".join(fold_text(" ".join([*self._bodies, *labels, own_names])).split())
-        self.terms = set(stemmed_terms(self._text))
+        self.terms = set(stemmed_words(self._text))
 
     def find_unsupported_detail(
         self, sentence: str, question: str, *, is_foreign: bool = False
@@ -248,7 +248,7 @@ class GroundingChecker:
 
     def _has_name(self, name: str) -> bool:
         word = fold_text(name)
-        if self.terms.issuperset(stemmed_terms(name)):
+        if self.terms.issuperset(stemmed_words(name)):
             return True
         if any(len(term) > 5 and word.startswith(term) for term in self.terms):  # "PostgreSQL" for "Postgres".
             return True

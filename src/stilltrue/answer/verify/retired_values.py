@@ -33,7 +33,7 @@ def find_in_claim(fact_reader: FactReader, sentence: str) -> list[set[str]]:
     return [content_terms(fact.value) for fact in fact_reader.build_facts(_find_repeated_facts(fact_reader, sentence))]
 
 
-def format_warning(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
+def describe_statuses(fact_reader: FactReader, repeated: Iterable[Fact]) -> str:
     now = fact_reader.tx.clock.now()
     return "; ".join(f"{format_fact_status(fact, now)} ({fact.attribute}: {fact.value})" for fact in repeated)
 

@@ -142,8 +142,8 @@ def watch(
 ) -> None:
     """Watch an official page as the entry rule for your passport."""
     check = ctx.open_memory().trips.watch(which, url, country=country, select=select, line=line)
-    ctx.print(check, lambda result: rendering.watches.print_check_results([result]))
-    rendering.watches.print_check_warnings(check)
+    ctx.print(check, lambda result: rendering.watched_sources.print_check_results([result]))
+    rendering.watched_sources.print_check_warnings(check)
 
 
 def export(

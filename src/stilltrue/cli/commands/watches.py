@@ -42,9 +42,9 @@ def watch(
         raise UsageError("Name the folder, file or URL that these options are for.")
     memory = ctx.open_memory()
     if listing:
-        return ctx.print(memory.watches(), rendering.watches.print_watches)
+        return ctx.print(memory.watches(), rendering.watched_sources.print_watches)
     if remove is not None:
-        return ctx.print(memory.unwatch(remove), rendering.watches.print_removed)
+        return ctx.print(memory.unwatch(remove), rendering.watched_sources.print_removed)
     if not (sources or memory.watches() or memory.trips.all()):
         raise UsageError("Nothing is watched yet. Name a folder, a file or a URL.")
     start = partial(memory.watch, every=every, learn=learn, me=me, date_order=date_order, embed=once)
@@ -53,18 +53,18 @@ def watch(
         first_checks = [start(source, progress=progress) for source in sources or ()]
         if once and not sources:
             first_checks = memory.check_watches(progress=progress)
-    ctx.print(first_checks, rendering.watches.print_check_results)
+    ctx.print(first_checks, rendering.watched_sources.print_check_results)
     for check in first_checks:
-        rendering.watches.print_check_warnings(check)
+        rendering.watched_sources.print_check_warnings(check)
     if once:
         raise typer.Exit(any(check.watch.error for check in first_checks))
     return _watch_until_interrupted(ctx, memory)
 
 
 def _watch_until_interrupted(ctx: CommandContext, memory: "Memory") -> None:
-    rendering.watches.print_running_notice(memory.watches())
+    rendering.watched_sources.print_running_notice(memory.watches())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    printer = rendering.watches.WatchCheckPrinter(quiet=ctx.json)
+    printer = rendering.watched_sources.WatchCheckPrinter(quiet=ctx.json)
     with suppress(KeyboardInterrupt), closing(memory.keep_watching()) as checks:
         for check in checks:
             printer.show(check)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         terminal,
         trips,
         upkeep,
-        watches,
+        watched_sources,
     )
 else:
 

@@ -10,7 +10,7 @@ import numpy as np
 from stilltrue.context import Context
 from stilltrue.errors import LocalModelError
 from stilltrue.facts.changes import earlier_passages
-from stilltrue.facts.changes.earlier_passages import ChunkVectorIndex, ChunkWindow
+from stilltrue.facts.changes.earlier_passages import ChunkScanArrays, ChunkWindow
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.messages import user_message
 from stilltrue.models.scorers import load_scorer
@@ -68,7 +68,7 @@ def detect_changes(context: Context, seconds: float | None, progress: ProgressCa
 
 
 def candidate_changes(
-    tx: Transaction, index: ChunkVectorIndex, model: StatementModel, chunk: Chunk, own_names: str
+    tx: Transaction, index: ChunkScanArrays, model: StatementModel, chunk: Chunk, own_names: str
 ) -> Iterator[tuple[list[PassageChange], dict[str, list[float]]]]:
     """For each window of the chunk that is worded as a change, yield the possible changes and their features."""
     spans = earlier_passages.change_worded_spans(chunk)
@@ -88,7 +88,7 @@ def candidate_changes(
             yield changes, {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def _comparable_earlier_chunks(tx: Transaction, index: ChunkVectorIndex, chunk: Chunk) -> list[tuple[Chunk, float]]:
+def _comparable_earlier_chunks(tx: Transaction, index: ChunkScanArrays, chunk: Chunk) -> list[tuple[Chunk, float]]:
     ranked = earlier_passages.rank_earlier_chunks(tx, index, chunk, MAX_EARLIER_PASSAGES)
     likely = [(old, logit) for old, logit in ranked if logit >= MIN_EARLIER_PASSAGE_LOGIT]
     kinds = passage_changes.document_kinds(tx, [chunk.id.number, *(old.id.number for old, _ in likely)])
@@ -108,7 +108,7 @@ def _process_batch(context: Context, model: StatementModel, model_version: str) 
     with context.database.read() as tx:
         numbers, space = passage_changes.next_chunks_in_range(tx, backlog, _BATCH_SIZE), vectors.get_embedding_space(tx)
         if space:
-            index = ChunkVectorIndex(*context.searcher.load_columns_and_bits(tx, space), space.dimensions)
+            index = ChunkScanArrays(*context.searcher.load_columns_and_bits(tx, space), space.dimensions)
             with tx.as_owner():
                 for chunk in _with_later_neighbours(tx, index, backlog, numbers):
                     for changes, features in candidate_changes(tx, index, model, chunk, own_names):
@@ -123,7 +123,7 @@ def _process_batch(context: Context, model: StatementModel, model_version: str) 
 
 
 def _with_later_neighbours(
-    tx: Transaction, index: ChunkVectorIndex, backlog: PendingChunkRange, numbers: list[int]
+    tx: Transaction, index: ChunkScanArrays, backlog: PendingChunkRange, numbers: list[int]
 ) -> list[Chunk]:
     """Fetch the chunks, plus similar chunks that are dated later but were scanned before these arrived."""
     times, revisited = index.columns["time"], set[int]()

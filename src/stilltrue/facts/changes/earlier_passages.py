@@ -32,7 +32,7 @@ _DAY = 86_400 * 10**6
 
 
 @dataclass(frozen=True)
-class ChunkVectorIndex:
+class ChunkScanArrays:
     columns: ColumnArrays
     bits: SignBitColumns
     dimensions: int
@@ -55,7 +55,7 @@ def change_worded_spans(chunk: Chunk) -> list[tuple[int, int]]:
 
 
 def nearest_chunks(
-    tx: Transaction, index: ChunkVectorIndex, number: int, among: BoolArray
+    tx: Transaction, index: ChunkScanArrays, number: int, among: BoolArray
 ) -> tuple[ChunkIdArray, ArrayLike]:
     """Return the chunks nearest in meaning, from other documents of the same scope, with their cosines."""
     columns = index.columns
@@ -70,7 +70,7 @@ def nearest_chunks(
     return scan.cosines(tx, np.unique(np.concatenate(nearest)))
 
 
-def earlier_chunks_mask(index: ChunkVectorIndex, number: int) -> BoolArray:
+def earlier_chunks_mask(index: ChunkScanArrays, number: int) -> BoolArray:
     """Mark the chunks that precede this chunk. Equal times are ordered only within a thread."""
     time, thread = index.columns["time"], index.columns["thread"]
     precedes_in_thread = (thread == thread[number]) & (np.arange(len(time)) < number)
@@ -79,7 +79,7 @@ def earlier_chunks_mask(index: ChunkVectorIndex, number: int) -> BoolArray:
 
 
 def earlier_chunk_features(
-    tx: Transaction, index: ChunkVectorIndex, chunk: Chunk
+    tx: Transaction, index: ChunkScanArrays, chunk: Chunk
 ) -> tuple[list[Chunk], dict[str, ArrayLike]]:
     number, columns = chunk.id.number, index.columns
     pool, cosines = nearest_chunks(tx, index, number, earlier_chunks_mask(index, number))
@@ -99,9 +99,7 @@ def earlier_chunk_features(
     }
 
 
-def rank_earlier_chunks(
-    tx: Transaction, index: ChunkVectorIndex, chunk: Chunk, count: int
-) -> list[tuple[Chunk, float]]:
+def rank_earlier_chunks(tx: Transaction, index: ChunkScanArrays, chunk: Chunk, count: int) -> list[tuple[Chunk, float]]:
     """Return up to `count` earlier chunks with their log odds, likeliest first."""
     olds, features = earlier_chunk_features(tx, index, chunk)
     logits = load_scorer("antecedent").logits(features).tolist() if olds else []

@@ -39,7 +39,7 @@ def split_statement_and_question(
     return (start, end), asked, any(role == "idle" and span[0] < start for span, role in outside)
 
 
-def format_as_sentence(text: str) -> str:
+def capitalize_and_punctuate(text: str) -> str:
     text = " ".join(text.split()).strip(" ,;:-–—")
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
 
@@ -57,7 +57,7 @@ def assign_claim_sentences(
         claims += _word_claims(text, statement, (start, end), in_clause)
         has_a_value = any(start <= span[0] < end for span in values)
         if groups and not has_a_value and len(text[start:end].split()) >= _MIN_NOTE_WORDS:
-            notes.append(make_note_claim(format_as_sentence(text[start:end])))
+            notes.append(make_note_claim(capitalize_and_punctuate(text[start:end])))
     return claims + notes
 
 
@@ -100,7 +100,7 @@ def _word_claims(
                     is_whole = tagged.subject in ("I", "we") and bool(content_terms(lead))
                     words = f"{pronoun[0]} {words}"
             is_whole = is_whole and words.strip(" .,!") != value
-            yield claim._replace(sentence=format_as_sentence(words) if is_whole else claim_to_sentence(claim))
+            yield claim._replace(sentence=capitalize_and_punctuate(words) if is_whole else claim_to_sentence(claim))
 
 
 def claim_to_sentence(claim: FactClaim) -> str:
@@ -108,6 +108,6 @@ def claim_to_sentence(claim: FactClaim) -> str:
     if claim.attribute in _VERBS:
         pronoun = {USER: "I", WE_SUBJECT: "We"}.get(claim.subject)
         verb = claim.attribute.removesuffix("s") if pronoun else claim.attribute
-        return format_as_sentence(f"{pronoun or subject} {verb} {claim.value}")
+        return capitalize_and_punctuate(f"{pronoun or subject} {verb} {claim.value}")
     owner = {USER: "My", WE_SUBJECT: "Our"}.get(claim.subject, f"{subject}'s")
-    return format_as_sentence(f"{owner} {claim.attribute} is {claim.value}")
+    return capitalize_and_punctuate(f"{owner} {claim.attribute} is {claim.value}")

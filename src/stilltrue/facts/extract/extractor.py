@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from stilltrue.context import Context
 from stilltrue.errors import LocalModelError
 from stilltrue.facts.extract import llm_claims
-from stilltrue.facts.extract.claim_text import format_as_sentence
+from stilltrue.facts.extract.claim_text import capitalize_and_punctuate
 from stilltrue.facts.extract.claims import Sentence
 from stilltrue.facts.extract.model_claims import extract_claims
 from stilltrue.facts.judge import queue
@@ -42,7 +42,7 @@ class ClaimExtractor:
         if self.notes and not (is_sure_to_tell or _REMEMBER_REQUEST.fullmatch(text)):
             return []
         if (to_keep := _REMEMBER_PREFIX.fullmatch(text)) and not any(sentence.statement for sentence in sentences):
-            return [Sentence(text, [], format_as_sentence(to_keep[1]), has_lead_in=True)]
+            return [Sentence(text, [], capitalize_and_punctuate(to_keep[1]), has_lead_in=True)]
         return sentences
 
     def add_llm_claims(

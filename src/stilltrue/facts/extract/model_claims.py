@@ -14,7 +14,7 @@ from stilltrue.observations import ANY_ATTRIBUTE, USER
 from stilltrue.results.search import TimeRange
 from stilltrue.search.successor_chunks import change_wording_logit
 from stilltrue.text.periods import UserCalendar, find_period
-from stilltrue.text.sentence_types import is_first_person, is_question
+from stilltrue.text.sentence_types import ends_with_question_mark, is_first_person
 from stilltrue.text.sentence_windows import MAX_WINDOW_CHARACTERS
 from stilltrue.text.sentences import sentence_spans
 from stilltrue.text.terms import split_words
@@ -90,7 +90,7 @@ def _parse_sentence(
     sentence, values = text[slice(*span)], _stated_values(text, span, tags, model)
     value_spans = [value.span for value in values]
     statement, question, has_lead_in = claim_text.split_statement_and_question(text, span, tags, value_spans)
-    if not question and is_question(sentence):
+    if not question and ends_with_question_mark(sentence):
         question = sentence
     if not (values or has_lead_in) and tags.role_probability("told", statement) < MIN_STATEMENT_SHARE:
         is_idle = tags.role_probability("idle", span) > 0.5
@@ -98,7 +98,7 @@ def _parse_sentence(
     claims = [_claim_from_tags(text, value, values, tags, speaker) for value in values]
     if tags.change_probability >= MIN_CHANGE_PROBABILITY:
         claims = [claim._replace(act="retract") if _is_ended(model, sentence, claim) else claim for claim in claims]
-    whole = claim_text.format_as_sentence(text[slice(*statement)]) if statement != span else sentence
+    whole = claim_text.capitalize_and_punctuate(text[slice(*statement)]) if statement != span else sentence
     claims = _word_and_deduplicate(text, statement, whole, claims, values)
     matched = pattern_claims.match_claims(sentence) if speaker == USER else []
     if matched and any(claim.value == matched[0].value for claim in claims):

@@ -9,7 +9,7 @@ from stilltrue.facts.slots import subject_key
 from stilltrue.observations import USER, Slot
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, observations
-from stilltrue.text.terms import stemmed_terms
+from stilltrue.text.terms import stemmed_words
 
 
 class PersonMention(NamedTuple):
@@ -109,7 +109,7 @@ class PersonResolver:
         return [person for person in self._related_people if person.name and subject_key(person.name) == key]
 
     def _relations_called(self, name: str) -> list[str]:
-        periods = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_terms(name)], 20)).values()
+        periods = facts.by_numbers(self._tx, facts.search_by_terms(self._tx, [USER, *stemmed_words(name)], 20)).values()
         relations = {_canonical_relation(fact.slot.attribute) for fact in periods if fact.slot.subject == USER}
         relations |= {person.relation for person in self._related_people}
         names = {relation: self.name_for_relation(relation) or "" for relation in relations if relation}

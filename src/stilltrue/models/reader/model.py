@@ -36,7 +36,7 @@ class AnswerSpan:
 
 
 @dataclass(frozen=True)
-class ReaderPrediction:
+class PassageReading:
     evidence: float
     """The log odds that the passage speaks of what is asked."""
     spans: list[AnswerSpan]
@@ -55,7 +55,7 @@ class ExtractiveReader:
 
     def read(
         self, question: str, passages: Sequence[ReaderPassage], after: ReaderPassage | None = None
-    ) -> list[ReaderPrediction]:
+    ) -> list[PassageReading]:
         """Read each passage for the answer. With `after`, read each as a sequel to that earlier passage."""
         if not passages:
             return []
@@ -74,7 +74,7 @@ class ExtractiveReader:
         return tokens <= _MAX_TOKENS_PER_WORD * len(words) + 1
 
 
-def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, text: str) -> ReaderPrediction:
+def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, text: str) -> PassageReading:
     text_logits = logits[segment.first : segment.first + len(segment.offsets)]
     totals = np.logaddexp.reduce(text_logits[:, :2], axis=0)
     starts, ends = np.exp(text_logits[:, :2] - totals).T
@@ -94,4 +94,4 @@ def _decode_prediction(logits: NDArray[np.float32], segment: PassageSegment, tex
             role_shares = dict(zip(SPAN_ROLES, roles[first].tolist(), strict=True))
             spans.append(AnswerSpan(start, end, float(pairs[first, last]), role_shares))
         pairs[: last + 1, first:] = 0
-    return ReaderPrediction(float((totals - logits[segment.null, :2]).mean()), spans)
+    return PassageReading(float((totals - logits[segment.null, :2]).mean()), spans)

@@ -103,7 +103,7 @@ def forget(memory: MemoryDep, body: ForgetBody) -> Response:
 
 
 @router.post("/forget/lift", response_model=dict[Literal["lifted"], bool])
-def lift(memory: MemoryDep, body: UnblockTextBody) -> Response:
+def lift_blocked_text(memory: MemoryDep, body: UnblockTextBody) -> Response:
     """Allow a forgotten phrase in later imports."""
     memory.lift(body.text)
     return json_response({"lifted": True})

@@ -79,7 +79,7 @@ async def add_file(state: StateDep, request: Request, file: Annotated[FileUpload
 
 
 @router.post("/replace", response_model=int)
-def replace(memory: MemoryDep, body: ReplaceFileBody) -> Response:
+def replace_file_version(memory: MemoryDep, body: ReplaceFileBody) -> Response:
     """Remove the older file of a report's `unclear` pair, and return how many chunks were removed."""
     return json_response(memory.replace(body.old, body.new))
 

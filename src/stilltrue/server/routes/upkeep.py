@@ -94,7 +94,7 @@ def remove_provider_key(state: NonDemoStateDep, provider: str) -> Response:
 
 
 @router.post("/lock", response_model=MemoryStatus)
-def lock(state: NonDemoStateDep, body: LockBody) -> Response:
+def set_key_protection(state: NonDemoStateDep, body: LockBody) -> Response:
     """Keep the key under a passphrase, or in the system's keychain.
 
     `current` is the passphrase or the recovery key of the current lock. For the keychain, a recovery key is
@@ -105,7 +105,7 @@ def lock(state: NonDemoStateDep, body: LockBody) -> Response:
 
 
 @router.delete("/lock", response_model=MemoryStatus)
-def unlock(memory: MemoryDep, body: UnlockBody | None = None) -> Response:
+def remove_key_protection(memory: MemoryDep, body: UnlockBody | None = None) -> Response:
     """Keep the key in a plain file again. `current` is the lock's passphrase or recovery key."""
     memory.locking._verify_removal(body.current if body else None)
     return json_response(memory.unlock())

@@ -58,7 +58,7 @@ def queries_that_found(tx: Transaction, ids: Collection[str]) -> set[int]:
     )
 
 
-def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
+def unerased_queries(tx: Transaction) -> list[tuple[int, str, int, str]]:
     """Return the id, scope, time and text of each query that is not erased."""
     return tx.rows("SELECT id, ifnull(scope, ''), time, query FROM reads WHERE query != ?", ERASED_PLACEHOLDER)
 

@@ -38,6 +38,6 @@ def list_requests(tx: Transaction) -> list[OutboundLogEntry]:
     return [OutboundLogEntry(from_micros(time, tx.clock.zone), *rest) for time, *rest in tx.rows(query, tx.confined_to)]
 
 
-def entries(tx: Transaction) -> list[tuple[int, str, int, str]]:
+def unerased_requests(tx: Transaction) -> list[tuple[int, str, int, str]]:
     """Return the id, scope, time and URL of each request whose URL is not erased."""
     return tx.rows("SELECT id, scope, time, url FROM outbound WHERE url != '(erased)'")

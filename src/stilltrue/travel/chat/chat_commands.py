@@ -70,7 +70,7 @@ class TripChatHandler:
         with fact_read_transaction(self._context) as reader:
             all_trips = resolved_trip.load_trips(reader)
             if self._message.viewing:
-                topics = [resolved_trip.find_trip(reader, self._message.viewing)]
+                topics = [resolved_trip.require_trip(reader, self._message.viewing)]
             else:
                 topics = self._recently_mentioned_trips(reader, all_trips)
         named = [trip for trip in all_trips if any(parse_request.mentions_name(text, name) for name in _names(trip))]
@@ -149,7 +149,7 @@ class TripChatHandler:
         if not ((request := parse_request.parse_place_request(sentence.text)) and sentence.is_about_trip):
             return None
         with fact_read_transaction(self._context) as reader:
-            legs = resolved_trip.find_trip(reader, sentence.trip).legs
+            legs = resolved_trip.require_trip(reader, sentence.trip).legs
             all_places = [place for leg in legs for place in leg.all_places.values()]
         is_one_place = request.kind == "base" or places.search_by_name(all_places, request.place)
         named = [request.place] if is_one_place else re.split(r",? and |, ", request.place)[:20]
@@ -183,12 +183,12 @@ class TripChatHandler:
             return None
         if parse_request.is_changes_question(sentence.text, sentence.names):
             with fact_read_transaction(self._context) as reader:
-                trip = resolved_trip.find_trip(reader, sentence.trip).build_trip_result([])
+                trip = resolved_trip.require_trip(reader, sentence.trip).build_trip_result([])
                 return chat_replies.notices_reply(reader, trip)
         if not (request := parse_request.parse_show_request(sentence.text, sentence.names, sentence.dates)):
             return None
         with fact_read_transaction(self._context) as reader:
-            trip, number = resolved_trip.find_trip(reader, sentence.trip).build_trip_result([]), request.number
+            trip, number = resolved_trip.require_trip(reader, sentence.trip).build_trip_result([]), request.number
             if number is not None and not 1 <= number <= len(trip.days):
                 raise NotFoundError(f"{trip.name} has {len(trip.days)} days.")
             number = sentence.dates.index(request.day) + 1 if request.day else number

@@ -11,7 +11,7 @@ from stilltrue.text.terms import content_terms
 from stilltrue.travel.editing.edit import PlaceChoices
 from stilltrue.travel.legs import stop_keys
 from stilltrue.travel.places import CUISINE_KEY, Place
-from stilltrue.travel.resolved_trip import ResolvedTrip, find_trip
+from stilltrue.travel.resolved_trip import ResolvedTrip, require_trip
 
 NONE_CHOSEN_MESSAGE = "The model chose no known place to add or drop, so the plan stays."
 _MAX_OFFERED, _MAX_PER_CATEGORY, _MAX_CHANGES = 50, 4, 8
@@ -23,7 +23,7 @@ _SCHEMA = prompts.object_schema(
 def choose_places(context: Context, trip_id: str | None, request: str, budget: CallBudget) -> PlaceChoices:
     context.require_owner("change a trip")
     with fact_read_transaction(context) as reader:
-        trip = find_trip(reader, trip_id)
+        trip = require_trip(reader, trip_id)
         stops = dict(enumerate((stop for leg in trip.legs for stop in leg.stops), 1))
         others = dict(enumerate(_candidate_places(trip, request), len(stops) + 1))
     data = {

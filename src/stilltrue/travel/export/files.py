@@ -6,7 +6,7 @@ from pathlib import Path
 from stilltrue.documents import digest
 from stilltrue.errors import StilltrueError
 from stilltrue.results.trips import TripExportFormat
-from stilltrue.store.atomic_files import atomic_write
+from stilltrue.store.database_file.atomic_files import atomic_write
 
 _CHECKSUM = re.compile(rb"X-STILLTRUE-EXPORT:([0-9a-f]{32})\r\n|<!-- stilltrue export ([0-9a-f]{32}) -->\n")
 # Several times the export of the longest trip.

@@ -7,9 +7,9 @@ from typing import Any
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import UnreadableInputError
 from stilltrue.observations import GOV_UK_SOURCE, US_STATE_DEPT_SOURCE
-from stilltrue.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
 from stilltrue.sources.files import html
 from stilltrue.sources.inputs import clean_field
+from stilltrue.travel.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
 
 ALERT_ATTRIBUTE_PREFIX = "advisory: Alert"
 """Starts the attribute of a source's overall warning level."""

@@ -6,9 +6,9 @@ from typing import Any
 
 from stilltrue.errors import UnreadableInputError
 from stilltrue.observations import OSM_SOURCE
-from stilltrue.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
 from stilltrue.sources.inputs import clean_field
 from stilltrue.text.formatting import format_count
+from stilltrue.travel.sources.feeds import FeedItem, FeedReply, FeedStatement, parse_utc_time
 
 MAX_PLACES = 100_000
 DIETS = ("vegetarian", "vegan", "pescetarian", "halal", "kosher", "gluten_free", "lactose_free")

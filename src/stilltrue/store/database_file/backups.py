@@ -16,9 +16,10 @@ from stilltrue.documents import digest
 from stilltrue.errors import OtherMemoryFileError, StilltrueError, UsageError
 from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE
-from stilltrue.store import identity, keys, schema
-from stilltrue.store.atomic_files import atomic_write
+from stilltrue.store import schema
 from stilltrue.store.database import BRANCHED_AT, Database, connect, save_first_device_id
+from stilltrue.store.database_file import identity, keys
+from stilltrue.store.database_file.atomic_files import atomic_write
 
 FROM_ANOTHER_STATE = "is from a later state of this memory, or from another copy of it."
 _MAGIC = b"\nstilltrue backup 1\n"

@@ -10,13 +10,13 @@ from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.observations import OSM_SOURCE, Observation
 from stilltrue.results.trips import TravelFetchReport
 from stilltrue.search.indexing import build_index_entry
-from stilltrue.sources.feeds import FeedItem, FeedReply
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import DocumentWriter
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.facts.feed_fetches import StoredFeedItem
 from stilltrue.store.tombstones import Tombstones, row_fingerprint
 from stilltrue.text.formatting import format_count, format_day
+from stilltrue.travel.sources.feeds import FeedItem, FeedReply
 
 # Anyone can edit the map. At this confidence a place that was never used is cold.
 _OSM_CONFIDENCE = 0.6

@@ -18,7 +18,7 @@ from stilltrue.ids import find_id
 from stilltrue.text.formatting import format_count
 
 if TYPE_CHECKING:
-    from stilltrue.results.ingest import FileVersionPair
+    from stilltrue.results.ingest import PossibleFileVersions
 
 _MAX_VERSION_PROMPTS = 5
 
@@ -55,7 +55,7 @@ def add(
         raise typer.Exit(1)
 
 
-def _ask_about_versions(ctx: CommandContext, pairs: "list[FileVersionPair]") -> None:
+def _ask_about_versions(ctx: CommandContext, pairs: "list[PossibleFileVersions]") -> None:
     """Ask whether each new file replaces the older one that it resembles, or print the command that says so."""
     for pair in pairs:
         question = f"Is {sanitize_text(pair.new)} a new version of {sanitize_text(pair.old)}?"

@@ -1,0 +1,1 @@
+"""The database as a file: its key, its backups, its health, and opening it on a full disk."""
