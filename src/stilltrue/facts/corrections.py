@@ -100,7 +100,7 @@ def _find_undo_targets(reader: FactReader, name: str) -> list[Observation]:
     if target.kind == "observation":
         if found := observations.by_numbers(tx, [target.number]):
             return list(found.values())
-        raise NotFoundError(f"There is no {target} here. `stilltrue why` lists a fact's.")
+        raise NotFoundError(f"There is no {target} here. `stilltrue why` lists a fact's statements.")
     fact = reader.get_value_period(target.number)
     if not fact.has_ended(reader.at):
         return _with_act(observations.by_fact(tx, fact.number), "state", "confirm")

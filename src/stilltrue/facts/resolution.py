@@ -6,6 +6,9 @@ values stay and are marked as contested.
 
 A statement that was read from free text supersedes nothing by itself. `judge/rules.py` decides what it ends, and that
 judgement arrives here as one more observation.
+
+After changing the rule here, raise `_REVISION` in `vocabulary.py`, so that stored facts are derived again. A change to
+the judge needs no such step: it applies to later statements only.
 """
 
 from collections import Counter, defaultdict

@@ -84,7 +84,7 @@ def lift_blocked_text(context: Context, text: str) -> None:
         raise UsageError("Give the text that you forgot, as a string.")
     with context.database.write() as tx:
         if not blocklist.unblock(Tombstones(tx), tx.confined_to, text):
-            raise StilltrueError("That text is not being kept out here. Give it as you did to `forget --matching`.")
+            raise StilltrueError("That text is not blocked from imports. Give the same words as when you erased it.")
         delete.flag_filtered_sources_for_reimport(tx)
 
 

@@ -141,6 +141,7 @@ class FactStatementPair:
         if not ceiling or self._is_plainly_ended():
             return ceiling
         probability = float(load_scorer("ends")(self.features(get_model()))[0])
+        # Capping the probability at a doubt threshold means that the fact can be put in doubt, but not retired.
         if len(split_words(self.new.text)) > _LONG_STATEMENT_WORDS and probability < _MIN_RETIRE_IF_LONG:
             ceiling = min(ceiling, _MIN_DOUBT_PROBABILITY_IF_UNRELATED)
         if self.old.slot.attribute == "allergy" and (
