@@ -28,7 +28,7 @@ def test_an_edited_trip_is_planned_again_only_with_replace(traveller, trip, edit
         close(traveller, "Old Castle")
     edited = traveller.trips.repair() if edit == "repair" else traveller.trips.change(**edit)
     for start, name in (("2026-04-14", None), (None, trip.name.upper()), ("2026-10-01", trip.id)):
-        with pytest.raises(StilltrueError, match=r"trip_1.*which you have edited.*replace"):
+        with pytest.raises(StilltrueError, match=r"Mura, 14 Apr.*which you have edited.*replace"):
             traveller.trips.plan("Mura", start, 1, name=name)
     assert traveller.trips.show().days == edited.days and len(traveller.trips.all()) == 1
     assert traveller.trips.plan("Mura", "2026-04-14", 1, name="Alone").id == "trip_2"
