@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.chat.transcripts import TranscriptRegistry
     from stilltrue.answer.chat.turn import ChatHandlers
-    from stilltrue.capture.screen import Screen
+    from stilltrue.capture.screen import ScreenService
     from stilltrue.context import Context
     from stilltrue.facts.service import FactService
-    from stilltrue.forget.handlers import Eraser
+    from stilltrue.forget.eraser import Eraser
     from stilltrue.ingest.importer import ImportInput
     from stilltrue.ingest.watch.watcher import Watcher
     from stilltrue.models.registry import ModelRegistry
@@ -125,11 +125,11 @@ class Memory:
         return TranscriptRegistry()
 
     @cached_property
-    def screen(self) -> Screen:
+    def screen(self) -> ScreenService:
         """Start and stop the screen recorder, and read what it has recorded."""
-        from stilltrue.capture.screen import Screen
+        from stilltrue.capture.screen import ScreenService
 
-        return Screen(self._context)
+        return ScreenService(self._context)
 
     @cached_property
     def trips(self) -> Trips:

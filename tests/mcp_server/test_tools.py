@@ -2,7 +2,7 @@ from servers.chat import Say
 from servers.web import SearXNG
 
 from stilltrue import Memory
-from stilltrue.mcp.arguments import TOOLS
+from stilltrue.mcp.tool_definitions import TOOLS
 from stilltrue.mcp.tools import McpTools
 
 READING = {"search", "ask", "show", "facts", "changes"}

@@ -40,7 +40,7 @@ class Tasks:
         with fact_read_transaction(self._context) as fact_reader:
             tx = fact_reader.tx
             summary, number = _find(tx, id)
-            (reply, account), actions = tasks.outcome(tx, number), tasks.actions(tx, number)
+            (reply, account), actions = tasks.reply_and_run_details(tx, number), tasks.actions(tx, number)
             chat, own_names = chats.chat_gid(tx, summary.chat.number), self._context.settings.get("user.name")
             rows = [row for row in chats.list_messages(tx, chat) if row.gid == reply]
             replies = [history.to_chat_message(fact_reader, row, own_names) for row in rows]

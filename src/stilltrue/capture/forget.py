@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from stilltrue.documents import SCREEN_KIND
-from stilltrue.forget.handlers import ErasedRows, Eraser
+from stilltrue.forget.eraser import ErasedRows, Eraser
 from stilltrue.forget.select import ForgetConditions
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.store.database import Transaction

@@ -29,7 +29,7 @@ MAX_FRAMES = 50_000
 _MAX_PAUSE_SECONDS = 366 * 86_400
 
 
-class Screen:
+class ScreenService:
     def __init__(self, context: Context) -> None:
         self._context, self._database, self._embedding = context, context.database, context.embedding
 

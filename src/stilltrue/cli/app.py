@@ -86,7 +86,7 @@ class CommandContext:
         """Open the memory until the command ends. In a terminal, offer once to move the key to the keychain."""
         memory = self._open_with_prompts()
         if offers_keychain and not (self.json or self.scope) and keychain_prompts.is_interactive():
-            keychain_prompts.offer_keychain(memory)
+            keychain_prompts.offer_to_move_key_to_keychain(memory)
         return memory
 
     def _open_with_prompts(self) -> "Memory":

@@ -34,7 +34,7 @@ def confirm_recovery_key_saved(recovery_key: str) -> bool:
     return typer.confirm("Have you saved it?", default=None, err=True)
 
 
-def offer_keychain(memory: "Memory") -> None:
+def offer_to_move_key_to_keychain(memory: "Memory") -> None:
     """Offer to move the key to the keychain. The command continues whether or not that succeeds."""
     if not (recovery_key := memory.locking.offer().recovery_key):
         return

@@ -153,7 +153,7 @@ def _resolve_observations(
     chunks = observations.chunks_with_undo(tx, judged) if judged else []
     undone = set[bytes]().union(*(voided_ids(observations.by_chunk(tx, chunk)) for chunk in chunks))
     many = is_split or slots.is_multi_valued(slot)
-    rules = SlotRules(many, slots.default_fact_kind(slot), slots.compatibility_check(slot), undone)
+    rules = SlotRules(many, slots.default_fact_kind(slot), slots.compatibility_rule_for(slot), undone)
     return entries, _apply_fetch_confirmations(tx, entries, resolve(slot, entries, rules, until), until)
 
 

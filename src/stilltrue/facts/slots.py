@@ -141,7 +141,7 @@ def parent_slot(slot: Slot) -> Slot | None:
     return slot._replace(attribute=TOOL_ATTRIBUTE) if is_tool else None
 
 
-def compatibility_check(slot: Slot) -> CompatibilityCheck | None:
+def compatibility_rule_for(slot: Slot) -> CompatibilityCheck | None:
     return home_places.are_compatible_homes if slot.attribute == HOME_ATTRIBUTE else None
 
 

@@ -18,7 +18,7 @@ from stilltrue.text.phrases import PhraseMatcher
 from stilltrue.text.terms import content_terms, stemmed_words
 
 
-class PhraseFilter(Protocol):
+class PhraseMatching(Protocol):
     """Matches one phrase, or every blocked phrase."""
 
     def __call__(self, text: str, /) -> bool: ...
@@ -26,7 +26,7 @@ class PhraseFilter(Protocol):
     def matching_parts(self, parts: Sequence[str]) -> set[int]: ...
 
 
-def has_phrase(observation: Observation, phrase: PhraseFilter | None) -> bool:
+def has_phrase(observation: Observation, phrase: PhraseMatching | None) -> bool:
     fields = observation.subject, observation.attribute, observation.value, observation.sentence, observation.source
     return bool(phrase and phrase("\0".join(filter(None, fields))))
 
@@ -43,7 +43,7 @@ def has_own_sentence(tx: Transaction, observation: Observation, phrase: PhraseMa
 
 
 def erase_sentences(
-    tx: Transaction, numbers: set[int], selection: ErasureSelection, phrase: PhraseFilter | None, spared: set[int]
+    tx: Transaction, numbers: set[int], selection: ErasureSelection, phrase: PhraseMatching | None, spared: set[int]
 ) -> None:
     """Select each chunk for erasure, and store its sentences without the phrase or a selected fact as a new chunk.
 
@@ -63,7 +63,7 @@ class _SentenceEraser:
         tx: Transaction,
         chunk: ErasedChunk,
         selection: ErasureSelection,
-        phrase: PhraseFilter | None,
+        phrase: PhraseMatching | None,
         spared: set[int],
     ) -> None:
         self._tx, self._chunk, self._selection, self._phrase = tx, chunk, selection, phrase

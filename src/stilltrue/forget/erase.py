@@ -9,8 +9,8 @@ from stilltrue.facts import corrections, record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import default_speaker
 from stilltrue.forget.derived_rows import queries_about
+from stilltrue.forget.eraser import ErasedRows
 from stilltrue.forget.fingerprints import ChunkFingerprinter
-from stilltrue.forget.handlers import ErasedRows
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.observations import Observation

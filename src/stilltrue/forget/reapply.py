@@ -9,7 +9,7 @@ from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.forget.cut_sentences import erase_sentences, has_phrase
 from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.erase import erase
-from stilltrue.forget.handlers import Eraser
+from stilltrue.forget.eraser import Eraser
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.requests import clean_up_after_erasure
 from stilltrue.forget.selection import ErasureSelection

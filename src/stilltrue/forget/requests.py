@@ -14,7 +14,7 @@ from stilltrue.forget.cut_sentences import erase_sentences, has_own_sentence
 from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.device_logs import period_fingerprints
 from stilltrue.forget.erase import MAX_LISTED_ITEMS, erase
-from stilltrue.forget.handlers import Eraser
+from stilltrue.forget.eraser import Eraser
 from stilltrue.forget.select import ErasureCandidate, ForgetConditions
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.results.erasures import ErasureReason, ErasureReport

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.forget import task_logs
-from stilltrue.forget.handlers import Eraser
+from stilltrue.forget.eraser import Eraser
 from stilltrue.ids import find_id
 from stilltrue.results.erasures import ErasureReason
 from stilltrue.store import chunks, delete, tasks, watches

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from stilltrue.forget.handlers import Eraser
+from stilltrue.forget.eraser import Eraser
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.tombstones import Fingerprint
 from stilltrue.text.phrases import PhraseMatcher

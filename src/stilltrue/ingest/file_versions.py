@@ -99,7 +99,7 @@ def replace_older_versions(
     return replaced, unclear, _replace(database, replaced) if replaced else 0
 
 
-def replace_versions_from_other_devices(database: Database) -> list[str]:
+def remove_versions_superseded_elsewhere(database: Database) -> list[str]:
     """Remove each upload or calendar of which another device has added a newer version. Return notes."""
     with database.read() as tx:
         theirs: dict[tuple[str, str], list[SourceLocation]] = {}

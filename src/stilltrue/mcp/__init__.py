@@ -2,7 +2,7 @@
 
 To add a tool, make two edits:
 
-1. In `arguments.py`, write a class decorated with `@_tool(name, effect)`. Its docstring and fields are what the
+1. In `tool_definitions.py`, write a class decorated with `@_tool(name, effect)`. Its docstring and fields are what the
    assistant reads.
 2. In `tools.py`, write the `McpTools` method of that name, which calls `Memory` and returns an `McpToolReply`.
 

@@ -19,8 +19,8 @@ from pydantic import ValidationError
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.mcp.arguments import TOOLS, McpToolArguments
 from stilltrue.mcp.open_memory import OpenedMemory, open_memory
+from stilltrue.mcp.tool_definitions import TOOLS, McpToolArguments
 from stilltrue.messages import worded_for
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Run the MCP tools that `arguments.py` declares. Each calls `Memory` and builds the reply for the assistant."""
+"""Run the MCP tools that `tool_definitions.py` declares. Each calls `Memory` and builds the reply for the assistant."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import UsageError
-from stilltrue.mcp import arguments, text_format
+from stilltrue.mcp import text_format, tool_definitions
 from stilltrue.mcp.compact_results import (
     CompactRecord,
     ResultCompactor,
@@ -42,7 +42,7 @@ class McpTools:
         self._memory, self._scope, clock = opened
         self._compact = ResultCompactor(clock, self._scope)
 
-    def call(self, name: str, args: arguments.McpToolArguments, ignored: list[str]) -> tuple[CompactRecord, str]:
+    def call(self, name: str, args: tool_definitions.McpToolArguments, ignored: list[str]) -> tuple[CompactRecord, str]:
         """Run a tool and return its result as a record and as text. The read is logged before it is returned."""
         tool: Callable[[Any], McpToolReply] = getattr(self, name)
         reply = tool(args)
@@ -54,7 +54,7 @@ class McpTools:
         record = {**reply.record, "scope": self._scope, **without_empty_fields(notes=notes)}
         return record, "\n".join([*reply.lines, *notes])
 
-    def search(self, args: arguments.McpSearchArguments) -> McpToolReply:
+    def search(self, args: tool_definitions.McpSearchArguments) -> McpToolReply:
         if not (args.query.strip() or args.since or args.until):
             raise UsageError("The query is empty. Give some words, or a period as `since` and `until`.")
         result = self._memory.search(args.query, args.limit, args.since, args.until)
@@ -70,7 +70,7 @@ class McpTools:
         lines += text_format.format_fact_section(_RELATED_FACTS_HEADING, related)
         return McpToolReply(record, lines, notes, args.query)
 
-    def ask(self, args: arguments.McpAskArguments) -> McpToolReply:
+    def ask(self, args: tool_definitions.McpAskArguments) -> McpToolReply:
         # Incognito, so that it stores no chat and does not affect fact tiers or prefetching.
         answer = self._memory.ask(args.question, incognito=True)
         sources, earlier, related = (
@@ -88,7 +88,7 @@ class McpTools:
             notes.append("This answer is unsure. Weigh the dated passages yourself, or ask the user.")
         return McpToolReply(record, [answer.text, *listed], notes, args.question)
 
-    def show(self, args: arguments.McpShowArguments) -> McpToolReply:
+    def show(self, args: tool_definitions.McpShowArguments) -> McpToolReply:
         shown = self._memory.show(args.id)
         if shown.id.kind == "fact":
             return self._show_fact(shown)
@@ -102,7 +102,7 @@ class McpTools:
         lines += text_format.format_fact_section("Facts:", facts)
         return McpToolReply({**passage, "facts": facts, **without_empty_fields(before=before, after=after)}, lines)
 
-    def facts(self, args: arguments.McpFactsArguments) -> McpToolReply:
+    def facts(self, args: tool_definitions.McpFactsArguments) -> McpToolReply:
         def list_facts(retired: bool) -> list[Fact]:
             return self._memory.facts(args.query, args.subject, args.as_of, retired, limit=args.limit + 1)
 
@@ -118,7 +118,7 @@ class McpTools:
         asked = " ".join(filter(None, [args.subject, args.query]))
         return McpToolReply({"facts": facts, "more": more}, lines, notes, asked or None)
 
-    def changes(self, args: arguments.McpChangesArguments) -> McpToolReply:
+    def changes(self, args: tool_definitions.McpChangesArguments) -> McpToolReply:
         scan = self._memory.find_changes(_SECONDS_FOR_CHANGES)
         found = self._memory.changes(args.since, seconds=0)
         changes = [self._compact.change(change) for change in found[: args.limit]]
@@ -131,7 +131,7 @@ class McpTools:
             notes.append(f"These are the newest {args.limit}. For others, raise `limit`.")
         return McpToolReply({"changes": changes, "more": more}, lines, notes)
 
-    def remember(self, args: arguments.McpRememberArguments) -> McpToolReply:
+    def remember(self, args: tool_definitions.McpRememberArguments) -> McpToolReply:
         if args.attribute and not (args.subject or args.replaces):
             raise UsageError("Give the subject too: `we` for the project, `user` for the user, or a name.")
         verdicts = self._memory.remember(**args.model_dump())
@@ -144,7 +144,7 @@ class McpTools:
         notes = _remember_notes(verdicts, has_other_slots=bool(others))
         return McpToolReply({"verdicts": records, **without_empty_fields(others=others)}, lines, notes)
 
-    def forget(self, args: arguments.McpForgetArguments) -> McpToolReply:
+    def forget(self, args: tool_definitions.McpForgetArguments) -> McpToolReply:
         if not args.ids and args.matching is None:
             raise UsageError("Say what to forget: `ids` such as chunk_12 or fact_3, or a text as `matching`.")
         erasure = self._memory.forget(*args.ids, matching=args.matching, partial=args.partial, dry_run=args.dry_run)

@@ -60,7 +60,7 @@ def list_tasks(tx: Transaction, limit: int, *, task: int | None = None, chat: in
     return [TaskSummary(Id("task", row[0]), Id("chat", row[1]), from_micros(row[2], zone), *row[3:]) for row in rows]
 
 
-def outcome(tx: Transaction, task: int) -> tuple[bytes | None, dict[str, Any]]:
+def reply_and_run_details(tx: Transaction, task: int) -> tuple[bytes | None, dict[str, Any]]:
     [(reply, account)] = tx.rows("SELECT reply, account FROM tasks WHERE id = ?", task)
     return reply, json.loads(account)
 

@@ -15,7 +15,7 @@ from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.device_logs import find_log_entries_to_erase
 from stilltrue.forget.erase import erase
-from stilltrue.forget.handlers import MakeErasers
+from stilltrue.forget.eraser import MakeErasers
 from stilltrue.forget.reapply import SELECTED_TABLES, find_rows_to_erase, selection_from_rows
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.search.indexing import build_index_entry

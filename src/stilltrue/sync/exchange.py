@@ -56,7 +56,7 @@ class SyncRun:
                 self._deletions.apply_drops()
             self.notes += project_scopes.reconcile(self._database)
             if self.received and not self.faults:
-                self.notes += file_versions.replace_versions_from_other_devices(self._database)
+                self.notes += file_versions.remove_versions_superseded_elsewhere(self._database)
             if self._deletions.whatsapp_periods:
                 whatsapp_matching.merge_with_other_devices(self._database, self._deletions.whatsapp_periods)
             if self._send(screen):

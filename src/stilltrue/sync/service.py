@@ -25,7 +25,7 @@ from stilltrue.sync.remotes.connect import normalize_address, open_remote, resol
 from stilltrue.sync.remotes.protocol import Remote
 
 if TYPE_CHECKING:
-    from stilltrue.forget.handlers import MakeErasers
+    from stilltrue.forget.eraser import MakeErasers
 
 _LOCK_FILE = "sync.lock"
 _POLL_SECONDS = 1
@@ -122,7 +122,7 @@ class SyncService:
                     finally:
                         exchange.vacuum_if_due()
             with self._database.write() as tx:
-                streams.record_sync_result(tx, faults := list(exchange.faults.values()))
+                streams.record_sync_run(tx, faults := list(exchange.faults.values()))
                 devices, unsent = streams.devices(tx, name), sync_records.count_unsent(tx)
         if faults and unsent:
             notes.append("Until that is mended, this device sends only its erasures.")
@@ -183,7 +183,7 @@ class SyncService:
             yield
         except StilltrueError as error:
             with self._database.write() as tx:
-                streams.record_sync_result(tx, [error.as_message()])
+                streams.record_sync_run(tx, [error.as_message()])
             raise
 
     def _require_config(self) -> RemoteConfig:

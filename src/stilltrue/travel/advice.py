@@ -46,7 +46,7 @@ class AdviceFeed(NamedTuple):
 
 def passport_countries(traveller: TravellerProfile) -> dict[str, str | None]:
     """Map each of the traveller's passports to its country code, or to `None` if that is unknown."""
-    return dict(countries.normalize_passport(fact.value) for fact in traveller.passports)
+    return dict(countries.nationality_and_country_code(fact.value) for fact in traveller.passports)
 
 
 def feeds_for_traveller(traveller: TravellerProfile, scope: str, country: str | None) -> list[AdviceFeed]:

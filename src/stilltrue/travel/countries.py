@@ -46,7 +46,7 @@ def gov_uk_slug(code: str) -> str:
     return str(_data()["gov_uk"].get(code) or re.sub(r"[^a-z]+", "-", fold_text(country_name(code) or code)).strip("-"))
 
 
-def normalize_passport(stated: str) -> tuple[str, str | None]:
+def nationality_and_country_code(stated: str) -> tuple[str, str | None]:
     """Return the nationality as fact attributes spell it, and its country code if that is known."""
     name = passports.normalize_nationality(stated)
     return name, "GB" if name == "British" else country_code(name)

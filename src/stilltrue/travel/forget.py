@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from stilltrue.forget.handlers import ErasedRows, Eraser
+from stilltrue.forget.eraser import ErasedRows, Eraser
 from stilltrue.forget.select import ForgetConditions
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.store.database import Transaction
@@ -33,7 +33,7 @@ class TripEraser(Eraser):
         visited = erase_trips.destinations_of_trips(tx, selected["trip"])
         gids, counts = erase_trips.erase(tx, selected["destination"], selected["trip"], observations, feeds)
         if gids:
-            selection.watches |= erase_trips.unused_watches(tx)
+            selection.watches |= erase_trips.watches_of_unvisited_countries(tx)
             tiles.erase(tx)
         # A trip's places are public data that other trips may need, so they are not erased with it.
         names = " and ".join(sorted(place.name for row, place in trips.list_destinations(tx).items() if row in visited))

@@ -11,7 +11,7 @@ from stilltrue.context import Context
 from stilltrue.disk import durable_rename, write_private_file
 from stilltrue.errors import KeychainError, LockedError, RecoveryKeyNeededError, StilltrueError
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.forget.handlers import Eraser
+from stilltrue.forget.eraser import Eraser
 from stilltrue.forget.reapply import reapply_after_restore
 from stilltrue.results.upkeep import BackupOrExportReport
 from stilltrue.settings import SETTINGS_FILE

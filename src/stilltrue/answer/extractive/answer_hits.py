@@ -182,7 +182,7 @@ def _answer_from_decision(
     statements: FactStatingChunks | None,
 ) -> AnswerDraft:
     """Word the reader's decision. `statements` is `None` if the memory has no facts."""
-    quotes = [format_answer.candidate_quote(entry, decision, question.text) for entry in decision.shown]
+    quotes = [format_answer.build_quote_from_candidate(entry, decision, question.text) for entry in decision.shown]
     if statements is not None:
         statements = {quote.hit.id: True for quote in quotes if quote.hit.id in statements}
         passages = [quote for quote in quotes if quote.hit.id not in statements]
@@ -214,7 +214,10 @@ def _answer_from_facts(
     later, better = _rival_passages(draft.findings.facts, decision, statements)
     is_past = FactQuestion(question.text, None).is_past
     rivals = [] if is_past and not better else list(dict.fromkeys([*later[::-1], *better]))
-    quotes = [format_answer.candidate_quote(candidate, decision) for candidate in rivals[: MAX_SHOWN_CANDIDATES - 1]]
+    quotes = [
+        format_answer.build_quote_from_candidate(candidate, decision)
+        for candidate in rivals[: MAX_SHOWN_CANDIDATES - 1]
+    ]
     quotes = attach_facts(context, question, found, quotes, quotes, draft) if quotes else []
     draft = fact_answers.answer_from_facts(context, question, found, draft, quotes)
     return draft.as_unsure(UNSURE_MESSAGES["changed" if later else "several"]) if quotes else draft
@@ -242,7 +245,7 @@ def _answer_from_passage(
         return draft
     later = [entry for entry in decision.candidates if entry.chunk.id not in cited and _may_change(entry, set(cited))]
     if later:
-        source = answer_text.source_from_quotes([format_answer.candidate_quote(later[-1], decision)])
+        source = answer_text.source_from_quotes([format_answer.build_quote_from_candidate(later[-1], decision)])
         draft = replace(draft, text=join_paragraphs(draft.text, answer_text.format_quote(source)))
         draft.sources, draft.found = unique_sources(*draft.sources, source), [(source.id, True), *draft.found]
         return draft.as_unsure(UNSURE_MESSAGES["changed"])

@@ -35,7 +35,7 @@ def unsure_line(doubt: UnsureReason) -> str:
     return unsure_message(UNSURE_MESSAGES[doubt])
 
 
-def candidate_quote(candidate: AnswerCandidate, decision: AnswerDecision, question: str = "") -> Quote:
+def build_quote_from_candidate(candidate: AnswerCandidate, decision: AnswerDecision, question: str = "") -> Quote:
     start, end = candidate.quote_range(decision.spans.get(candidate, ()))
     if candidate.speaker or (decision.doubt == "incomplete" and len(candidate.chunk.text) > MAX_WHOLE_QUOTE_CHARACTERS):
         start, end = candidate.best_sentence_range(question)

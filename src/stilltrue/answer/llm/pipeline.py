@@ -16,7 +16,7 @@ from stilltrue.answer.extractive.question_kinds import classify_question
 from stilltrue.answer.llm import choose_candidate, planner, router, scheduler, write_answer
 from stilltrue.answer.llm.evidence_set import PINNED_WEIGHT, SEARCH_HIT_WEIGHT, EvidenceSet
 from stilltrue.answer.llm.memory_tools import MemoryTools
-from stilltrue.answer.llm.router import RoutingDecision
+from stilltrue.answer.llm.router import MessageClassification
 from stilltrue.answer.llm.steps import StepRunner
 from stilltrue.answer.llm.write_answer import GenerationRequest
 from stilltrue.answer.question import ContextualQuestion
@@ -79,7 +79,7 @@ class AnswerPipeline:
 
     def _route_and_search(
         self, message: str, question: ContextualQuestion, chosen: AnswerDraft | None
-    ) -> tuple[RoutingDecision, AnswerDraft, list[ModelError]]:
+    ) -> tuple[MessageClassification, AnswerDraft, list[ModelError]]:
         """Return the routing, the answer by quotation to the routed question, and the router's error, if any."""
         failures = []
         with ThreadPoolExecutor(1) as pool:
@@ -88,7 +88,7 @@ class AnswerPipeline:
             try:
                 routing = router.route_message(message, self._chat_history, self._budget)
             except ModelError as error:
-                routing, failures = RoutingDecision(message), [error]
+                routing, failures = MessageClassification(message), [error]
         routing = replace(routing, question=question.text) if routing.question == message else routing
         text, baseline = routing.question, searching.result()
         has_other_intent = baseline.turn.intent and routing.intent not in (None, FALLBACK_INTENT, baseline.turn.intent)
@@ -100,7 +100,7 @@ class AnswerPipeline:
 
     def _collect_evidence(
         self,
-        routing: RoutingDecision,
+        routing: MessageClassification,
         baseline: AnswerDraft,
         filters: SearchFilters,
         last: ChatMessageRow | None,
@@ -152,7 +152,7 @@ class AnswerPipeline:
         draft = event_answers.answer_in_event_period(self._context, replace(contextual, second_opinion=second_opinion))
         return replace(draft, notes=[*draft.notes, *failures[:1]])
 
-    def _run_steps(self, steps: StepRunner, routing: RoutingDecision, baseline: AnswerDraft) -> None:
+    def _run_steps(self, steps: StepRunner, routing: MessageClassification, baseline: AnswerDraft) -> None:
         budget, plan = self._budget, planner.single_step_plan(routing.question)
         if routing.is_complex:
             plan = planner.plan_question(routing.question, budget)

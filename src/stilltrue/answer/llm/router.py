@@ -37,7 +37,7 @@ _PERSONAL_QUESTION = re.compile(
 
 
 @dataclass(frozen=True)
-class RoutingDecision:
+class MessageClassification:
     question: str
     route: AnswerRoute = "search"
     intent: str | None = None
@@ -45,7 +45,7 @@ class RoutingDecision:
     clarification: str = ""
 
 
-def route_message(message: str, chat_history: ChatHistory, budget: CallBudget) -> RoutingDecision:
+def route_message(message: str, chat_history: ChatHistory, budget: CallBudget) -> MessageClassification:
     schema = prompts.object_schema(
         route=prompts.enum_schema(*get_args(AnswerRoute)),
         question=STRING_SCHEMA,
@@ -59,7 +59,7 @@ def route_message(message: str, chat_history: ChatHistory, budget: CallBudget) -
     return validate_routing(prompts.parse_json_object(reply.message.text) or {}, message, chat_history)
 
 
-def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatHistory) -> RoutingDecision:
+def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatHistory) -> MessageClassification:
     known = " ".join([message, *(text for entry in chat_history.messages for text in entry.values())])
     question, clarification = get_text_field(reply, "question"), get_text_field(reply, "clarify")
     wanted = content_terms(message) - _REFERENCE_TERMS
@@ -76,10 +76,12 @@ def validate_routing(reply: Mapping[str, Any], message: str, chat_history: ChatH
     if route == "clarify" and not may_clarify:
         route = "search"
     intent, is_complex = get_text_field(reply, "intent").lower(), reply.get("complex") is True
-    return RoutingDecision(question, route, intent if intent in load_intents() else None, is_complex, clarification)
+    return MessageClassification(
+        question, route, intent if intent in load_intents() else None, is_complex, clarification
+    )
 
 
-def final_route(routing: RoutingDecision, draft: AnswerDraft) -> AnswerRoute:
+def final_route(routing: MessageClassification, draft: AnswerDraft) -> AnswerRoute:
     """Correct the model's route: personal questions need a search, and what memory answers needs no clarification."""
     findings = draft.findings
     if routing.route == "clarify":
@@ -102,7 +104,7 @@ def can_skip_generation(question: str, draft: AnswerDraft) -> bool:
     return bool(draft.decision and is_of_memory) and classify_question(question) not in ("passage", "advice", "count")
 
 
-def needs_a_plan(routing: RoutingDecision, draft: AnswerDraft) -> bool:
+def needs_a_plan(routing: MessageClassification, draft: AnswerDraft) -> bool:
     """Return whether to plan. A small model calls half of all questions complex, so short ones are overruled."""
     question = routing.question.replace(draft.range.phrase, "") if draft.range else routing.question
     has_parts = _HAS_PARTS.search(question) or len(content_terms(question)) > 3 or not question.isascii()

@@ -91,7 +91,7 @@ def candidate_changes(
 def _comparable_earlier_chunks(tx: Transaction, index: ChunkScanArrays, chunk: Chunk) -> list[tuple[Chunk, float]]:
     ranked = earlier_passages.rank_earlier_chunks(tx, index, chunk, MAX_EARLIER_PASSAGES)
     likely = [(old, logit) for old, logit in ranked if logit >= MIN_EARLIER_PASSAGE_LOGIT]
-    kinds = passage_changes.document_kinds(tx, [chunk.id.number, *(old.id.number for old, _ in likely)])
+    kinds = passage_changes.document_kind_by_chunk(tx, [chunk.id.number, *(old.id.number for old, _ in likely)])
     kind = kinds.get(chunk.id.number)
     # Two remembered statements are compared by the judge instead.
     excluded = (*_EXCLUDED_KINDS, "statement") if kind == "statement" else _EXCLUDED_KINDS
@@ -146,7 +146,7 @@ def _may_change_remembered_number(
     After "My rent is €780", the model cannot tell whether a stranger's "the rent will be €815" is from the landlord. A
     change is not flagged if its text says that the topic is someone else's.
     """
-    kinds = passage_changes.document_kinds(tx, [change.old for change in changes])
+    kinds = passage_changes.document_kind_by_chunk(tx, [change.old for change in changes])
     olds = chunks.fetch(tx, [change.old for change in changes])
 
     def is_someone_elses(change: PassageChange) -> bool:

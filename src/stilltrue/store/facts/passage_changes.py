@@ -94,7 +94,7 @@ def clear(tx: Transaction) -> None:
     tx.set_meta(_SEEN, 0)
 
 
-def document_kinds(tx: Transaction, chunks: Iterable[int]) -> dict[int, str]:
+def document_kind_by_chunk(tx: Transaction, chunks: Iterable[int]) -> dict[int, str]:
     query = f"SELECT c.id, kind FROM chunks c JOIN documents d ON d.id = document WHERE c.id {IN_IDS_SQL}"
     return dict(tx.rows(query, ids_json(chunks)))
 

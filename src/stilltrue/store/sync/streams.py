@@ -58,7 +58,7 @@ def set_remote_config(tx: Transaction, new: RemoteConfig | None) -> None:
         tx.set_meta("sync pairing", json.dumps(asdict(new)))
 
 
-def record_sync_result(tx: Transaction, faults: list[str]) -> None:
+def record_sync_run(tx: Transaction, faults: list[str]) -> None:
     faults, codes = split_for_storage(faults)
     tx.set_meta("sync fault codes", json.dumps(codes))
     if json.dumps(faults) != tx.meta("sync faults"):

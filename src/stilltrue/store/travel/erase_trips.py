@@ -43,7 +43,7 @@ def messages_about_trips(tx: Transaction, trip_ids: Collection[int]) -> set[int]
     )
 
 
-def unused_watches(tx: Transaction) -> set[int]:
+def watches_of_unvisited_countries(tx: Transaction) -> set[int]:
     """Return the watches for countries that no trip goes to."""
     visited = (
         "SELECT 1 FROM trips t, json_each(t.body, '$.stays') s JOIN destinations d "

@@ -146,7 +146,7 @@ class TripChatHandler:
             return chat_replies.itinerary_reply(reader, trip, intro)
 
     def _choose_places(self, sentence: _SentenceContext) -> AnswerDraft | None:
-        if not ((request := parse_request.parse_place_request(sentence.text)) and sentence.is_about_trip):
+        if not ((request := parse_request.parse_place_choice(sentence.text)) and sentence.is_about_trip):
             return None
         with fact_read_transaction(self._context) as reader:
             legs = resolved_trip.require_trip(reader, sentence.trip).legs

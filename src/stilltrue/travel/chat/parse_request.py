@@ -123,7 +123,7 @@ def _start_and_days(period: TimeRange | None, days: int | None, today: date) -> 
     return start, days or (spanned if 1 < spanned <= _MAX_SPAN_DAYS else None)
 
 
-def parse_place_request(text: str) -> PlaceRequest | None:
+def parse_place_choice(text: str) -> PlaceRequest | None:
     for kind, verbs in _CHOICE_VERBS.items():
         if match := re.fullmatch(rf"{_LEAD_IN}(?:{verbs}) (.+?){_IN_THE_PLAN}", text, re.IGNORECASE):
             return PlaceRequest(kind, match[1], mentions_travel(match[2] or ""))

@@ -83,7 +83,7 @@ def merge_histories(*histories: list[LegHistory]) -> list[LegHistory]:
     return legs
 
 
-def undropped_legs(history: list[LegHistory]) -> list[LegHistory]:
+def surviving_legs(history: list[LegHistory]) -> list[LegHistory]:
     """Return the legs that are not dropped. If the devices dropped them all between them, keep the last dropped."""
     drops = [(last_edit(leg.all_edits, "add", "drop"), leg) for leg in history]
     kept = [leg for edit, leg in drops if not edit or edit.kind == "add"]

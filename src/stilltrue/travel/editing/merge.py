@@ -33,7 +33,7 @@ def merge_versions(
 def _assign_dates(legs: list[LegHistory]) -> list[StoredLeg]:
     """Put the legs in order. A leg that would overlap the one before it starts later, and keeps its length."""
     stays: list[StoredLeg] = []
-    for leg in sorted(edit_history.undropped_legs(legs), key=edit_history.requested_start_date):
+    for leg in sorted(edit_history.surviving_legs(legs), key=edit_history.requested_start_date):
         start, length = edit_history.requested_start_date(leg), edit_history.last_edit(leg.all_edits, "days")
         start = max(start, stays[-1].dates[-1] + timedelta(days=1)) if stays else start
         stays.append(replace(leg.last, start=start, days=(length and length.days) or leg.last.days))
