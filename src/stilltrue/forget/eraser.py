@@ -1,6 +1,7 @@
 """How a feature takes part in `forget`.
 
-To make a new kind of data erasable, subclass `Eraser` and list it in `_erasers` in memory.py.
+To make a new kind of data erasable, subclass `Eraser` and list it in `_erasers` in memory.py. If its rows are
+synced or exported, add their table to `store/feature_tables.py` too, so that erasures reach other devices and backups.
 """
 
 from collections.abc import Callable, Collection
@@ -56,10 +57,10 @@ class Eraser:
     def erase(
         self, tx: Transaction, selection: "ErasureSelection", observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
-        """Delete the feature's rows. The selected chunks are still there.
+        """Delete the feature's rows. The selected chunks are still there, and watches may be added to the selection.
 
-        `observations` are the global ids of the observations just deleted. `feeds` are the ids of the fetched sources
-        that have just lost items.
+        `observations` are the global ids of the observations just deleted. `feeds` are the ids of the feeds, such as a
+        town's fetched places, that have just lost items.
         """
         raise NotImplementedError
 

@@ -18,43 +18,58 @@ from stilltrue.text.erasable_parts import join_excerpt, split_erasable_parts
 _CITATION = re.compile(r" ?\[\[\d+\]\]")
 
 
+_Description = tuple[str, str | None, datetime | None]
+"""An item's text, origin and time."""
+
+
 def describe_candidates(
     tx: Transaction, candidates: list[ErasureCandidate], selection: ErasureSelection
 ) -> list[ErasureItem]:
     """Describe each candidate that the caller may see. Call this before anything is deleted."""
     found = chunks.fetch(tx, [candidate.number for candidate in candidates if candidate.kind == "chunk"])
-    by_name = {candidate.number for candidate in candidates if candidate.names}
+    matched_by_name = {candidate.number for candidate in candidates if candidate.names}
     items = []
     for candidate in candidates:
-        description: tuple[str, str | None, datetime | None] | None = None
-        if candidate.kind == "chunk" and (chunk := found.get(candidate.number)):
-            text = selection.cut_sentences.get(candidate.number, chunk.text)
-            if (
-                selection.phrase and candidate.reason == "text" and candidate.number in by_name
-            ):  # Its other item shows the whole text.
-                parts = split_erasable_parts(chunk.text, "text")
-                text = join_excerpt(parts, selection.phrase.matching_parts(parts))
-            description = text, ", ".join(candidate.names) or _origin(chunk), chunk.time
-        elif stated := sorted(
-            observations.by_numbers(tx, candidate.observations).values(), key=lambda observation: observation.sort_key
-        ):
-            chunk_of = observations.chunk_numbers(tx, candidate.observations)
-            texts = (
-                min(
-                    observation.sentence,
-                    selection.cut_sentences.get(chunk_of[observation.number], observation.sentence),
-                    key=len,
-                )
-                for observation in stated
-            )
-            description = " … ".join(dict.fromkeys(texts)), stated[0].source, from_micros(stated[0].time, tx.clock.zone)
-        elif candidate.kind in delete.DESCRIPTION_QUERIES and (
-            row := delete.describe_row(tx, candidate.kind, candidate.number)
-        ):
-            description = _CITATION.sub("", row[0]), row[1], from_micros(row[2], tx.clock.zone) if row[2] else None
+        if candidate.kind == "chunk":
+            chunk = found.get(candidate.number)
+            description = chunk and _describe_chunk(chunk, candidate, selection, candidate.number in matched_by_name)
+        elif candidate.observations:
+            description = _describe_observations(tx, candidate.observations, selection)
+        else:
+            description = _describe_other_row(tx, candidate)
         if description:
             items.append(ErasureItem(candidate.id, candidate.kind, candidate.reason, *description))
     return items
+
+
+def _describe_chunk(
+    chunk: Chunk, candidate: ErasureCandidate, selection: ErasureSelection, is_listed_by_name: bool
+) -> _Description:
+    text = selection.cut_sentences.get(candidate.number, chunk.text)
+    if selection.phrase and candidate.reason == "text" and is_listed_by_name:  # Its other item shows the whole text.
+        parts = split_erasable_parts(chunk.text, "text")
+        text = join_excerpt(parts, selection.phrase.matching_parts(parts))
+    return text, ", ".join(candidate.names) or _origin(chunk), chunk.time
+
+
+def _describe_observations(
+    tx: Transaction, numbers: tuple[int, ...], selection: ErasureSelection
+) -> _Description | None:
+    rows = sorted(observations.by_numbers(tx, numbers).values(), key=lambda row: row.sort_key)
+    if not rows:
+        return None
+    chunk_of, cut = observations.chunk_numbers(tx, numbers), selection.cut_sentences
+    texts = (min(row.sentence, cut.get(chunk_of[row.number], row.sentence), key=len) for row in rows)
+    return " … ".join(dict.fromkeys(texts)), rows[0].source, from_micros(rows[0].time, tx.clock.zone)
+
+
+def _describe_other_row(tx: Transaction, candidate: ErasureCandidate) -> _Description | None:
+    if candidate.kind not in delete.DESCRIPTION_QUERIES:  # A feature's row is listed even if it has no name.
+        return f"{candidate.kind} {candidate.number}", None, None
+    if not (row := delete.describe_row(tx, candidate.kind, candidate.number)):
+        return None
+    text, origin, time = row
+    return _CITATION.sub("", text), origin, from_micros(time, tx.clock.zone) if time else None
 
 
 def derived_candidates(

@@ -138,6 +138,8 @@ class ChunkFactStatus:
 
 @dataclass(frozen=True)
 class ChunkDetails(Chunk):
+    """What `show` returns: a chunk with its neighbours and facts, or a fact with the fields of its source chunk."""
+
     before: list[Chunk]
     after: list[Chunk]
     origins: list[str]

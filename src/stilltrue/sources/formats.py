@@ -1,4 +1,4 @@
-"""Choose the reader for an input, and read ZIP files. A new format is registered here."""
+"""Choose the reader for an input, and read ZIP files. README.md has the steps for a new format."""
 
 import re
 import zipfile
@@ -192,3 +192,4 @@ USER_MESSAGE_READERS = (*_CONVERSATIONS, read_captions, read_records, read_zip)
 TIME_DEPENDENT_READERS = (read_calendar, read_zip)
 """The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)
+"""The readers for which it is no error if a file in a folder has no text."""

@@ -92,7 +92,7 @@ async function filesUnder(entry: FileSystemEntry, withPictures: boolean): Promis
 
 // In a dropped folder only these files are read, since a folder also holds programs and settings.
 const READABLE_FILE =
-  /\.(txt|md|markdown|rst|org|html?|pdf|docx|csv|tsv|vtt|srt|eml|mbox|ics)$|^conversations.*\.json$/i;
+  /\.(te?xt|md|markdown|mdx|rst|org|adoc|log|x?html?|pdf|docx|jsonl|ndjson|csv|tsv|vtt|srt|eml|mbo?x|ics|ical)$|^conversations.*\.json$/i;
 const PICTURE = /\.(png|jpe?g|webp|tiff?|bmp|avif)$/i;
 
 const readsPicturesInFolders = () =>

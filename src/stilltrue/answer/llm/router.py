@@ -38,6 +38,8 @@ _PERSONAL_QUESTION = re.compile(
 
 @dataclass(frozen=True)
 class MessageClassification:
+    """What kind of message the user sent, and so how it is to be answered."""
+
     question: str
     route: AnswerRoute = "search"
     intent: str | None = None

@@ -25,7 +25,7 @@ from stilltrue.search.successor_chunks import change_wording_logit
 from stilltrue.text.sentence_types import is_first_person
 from stilltrue.text.terms import content_terms, split_words, stem
 
-# Chosen on held-out statements. Retiring a true fact costs more than asking the user does.
+# Chosen on calibration statements. Retiring a true fact costs more than asking the user does.
 MIN_RETIRE_PROBABILITY, MIN_DOUBT_PROBABILITY = 0.93, 0.4
 # A statement that reports a change is compared with several unrelated facts, so those pairs need a higher probability.
 _WEAK_RELATEDNESS, _MIN_DOUBT_PROBABILITY_IF_UNRELATED = 1, 0.6
