@@ -7,6 +7,7 @@ from rich.text import Text
 from stilltrue.cli.rendering import passages
 from stilltrue.cli.rendering.terminal import one_line, print_dim, print_item, print_wrapped, strikethrough
 from stilltrue.facts.fact_text import format_fact_sources
+from stilltrue.observations import USER
 from stilltrue.results.facts import (
     CURRENT_STATUSES,
     Alias,
@@ -26,10 +27,14 @@ _ACTIONS = {"add": "Added", "coexist": "Added", "merge": "Known already", "super
 _ACTIONS |= {"contest": "Contested", "retract": "Retracted"}
 
 
-def print_fact(fact: Fact, margin: str = "", *, reason: bool = True, tier: bool = False) -> None:
+def print_fact(fact: Fact, margin: str = "", *, reason: bool = True, tier: bool = False, with_id: bool = True) -> None:
     is_retired = fact.status in ("superseded", "retracted")
     text = one_line(fact.text)
-    print_item(fact.id, strikethrough(text) if is_retired else text, margin)
+    shown = strikethrough(text) if is_retired else text
+    if with_id:
+        print_item(fact.id, shown, margin)
+    else:
+        print_wrapped(shown, margin)
     parts = [
         Text("note" if fact.subject is None else f"{fact.subject} › {fact.attribute}: {(fact.value or '')[:80]}"),
         Text(_format_period(fact)),
@@ -93,12 +98,10 @@ def print_learnt_facts(verdicts: list[Verdict]) -> None:
 
 def print_verdicts(verdicts: list[Verdict]) -> None:
     for verdict in verdicts:
-        ended_nothing = verdict.action == "retract" and not verdict.retired
-        heading = "Noted" if ended_nothing else _ACTIONS[verdict.action]
-        print_wrapped(Text.assemble((heading, "bold"), f". {verdict.reason}"))
+        print_wrapped(_verdict_heading(verdict))
         for old in verdict.retired:
             if not verdict.fact or old.id != verdict.fact.id:
-                print_fact(old, "  ", reason=False)
+                print_fact(old, "  ", reason=False, with_id=False)
         if verdict.fact:
             _print_new_fact(verdict.fact, verdict)
         else:
@@ -107,8 +110,17 @@ def print_verdicts(verdicts: list[Verdict]) -> None:
         _print_fact_rows(verdict.similar)
 
 
+def _verdict_heading(verdict: Verdict) -> Text:
+    ended_nothing = verdict.action == "retract" and not verdict.retired
+    action, replaced = "Noted" if ended_nothing else _ACTIONS[verdict.action], ""
+    if verdict.action == "supersede" and len(verdict.retired) == 1 and (old := verdict.retired[0]).subject:
+        whose = "your" if old.subject == USER else f"{old.subject}'s"
+        replaced = f" {whose} {old.attribute}, {one_line(old.value or '', 80).rstrip('.')}"
+    return Text.assemble((action, "bold"), f"{replaced}. {verdict.reason}")
+
+
 def _print_new_fact(new: Fact, verdict: Verdict) -> None:
-    print_fact(new, "  ", reason=False)
+    print_fact(new, "  ", reason=False, with_id=new.status == "contested")
     if new.status == "contested":
         print_dim("To settle it, run `stilltrue confirm ID` on the fact that is true.", "  ")
     if verdict.doubted:
