@@ -159,6 +159,14 @@ def test_erased_words_leave_every_picture_and_are_not_recorded_again(harness, ev
     assert everything().count("heron") == 2 and "zeppelin" not in everything()
 
 
+def test_a_frame_goes_when_all_of_its_text_is_erased(harness):
+    harness.desktop.show(1, "kate", "notes", SECRET)
+    harness.wait()
+    assert harness.memory.screen.frames()
+    harness.memory.forget(*(f"chunk_{number}" for number in range(1, harness.memory.status().chunks + 1)))
+    assert harness.memory.screen.frames() == []
+
+
 def test_no_file_holds_the_text_or_a_picture_in_the_clear(harness, home):
     harness.desktop.show(1, "kate", "notes", PLAIN)
     harness.wait()

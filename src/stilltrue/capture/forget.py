@@ -52,6 +52,9 @@ class ScreenEraser(Eraser):
             {"pictures": len(pictures), "spans": spans}, {"spans": "time span"}, needs_vacuum=bool(whole_frames)
         )
 
+    def clean_up(self, tx: Transaction) -> None:
+        frames.delete_empty(tx)
+
 
 def _block_lines(tx: Transaction, chunks: Collection[int], matches: Callable[[str], bool] | None) -> None:
     """Keep lines that were erased by id or by their words from being recorded when they are seen again."""

@@ -75,6 +75,8 @@ def erase(
         if retract:
             revived = _retract_restored_facts(context, reader, diff)
         _delete_text(tx, selection, gids, in_every_scope=context.is_owner)
+        for eraser in selection.erasers:
+            eraser.clean_up(tx)
         has_traces = any(counts.values()) or any(rows.needs_vacuum for rows in of_features)
         if has_traces or selection.phrase or selection.shared_chunks or selection.is_echo:
             vacuum.schedule(tx)

@@ -33,7 +33,7 @@ class ErasedRows:
 class Eraser:
     """One instance serves one erasure, and its methods are called in the order below, in one transaction.
 
-    A preview calls them all too, and is then rolled back.
+    A preview calls them too, and is then rolled back.
     """
 
     id_kinds: tuple[str, ...] = ()
@@ -63,6 +63,9 @@ class Eraser:
         town's fetched places, that have just lost items.
         """
         raise NotImplementedError
+
+    def clean_up(self, tx: Transaction) -> None:
+        """Delete the rows that are orphaned now that the chunks are gone. A preview does not call this."""
 
 
 MakeErasers = Callable[[], list[Eraser]]

@@ -127,9 +127,12 @@ def dependent_pictures(tx: Transaction, frames: Collection[int]) -> set[int]:
 
 
 def erase(tx: Transaction, frames: Collection[int], pictures: Collection[int]) -> None:
-    """Delete frames and pictures. Call this after deleting the chunks, so that emptied frames are deleted too."""
     tx.rows(f"DELETE FROM pictures WHERE frame {IN_IDS_SQL}", ids_json(pictures))
     tx.rows(f"DELETE FROM frames WHERE id {IN_IDS_SQL}", ids_json(frames))
+
+
+def delete_empty(tx: Transaction) -> None:
+    """Delete the frames that have neither text nor a picture."""
     tx.rows("DELETE FROM frames WHERE id NOT IN (SELECT frame FROM sightings UNION SELECT frame FROM pictures)")
 
 

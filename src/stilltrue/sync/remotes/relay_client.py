@@ -58,7 +58,7 @@ class RelayRemote:
             except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
                 cause = str(error)[:200] if isinstance(error, httpx2.ConnectError) else type(error).__name__
                 problem = f"could not be reached ({cause}). Check the address and your connection."
-                if "CERTIFICATE_VERIFY_FAILED" in cause:
+                if "certificate" in cause.lower():
                     problem = "has a certificate that is not trusted here. If it is your own, name it in SSL_CERT_FILE."
             else:
                 if is_relay and status in expected:
