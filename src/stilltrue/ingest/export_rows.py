@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from stilltrue.clock import parse_time, to_micros
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import UsageError
+from stilltrue.ids import find_id
 from stilltrue.observations import ObservationAct, TrustLevel
 from stilltrue.results.answers import BlockKind
 from stilltrue.settings import DEFAULT_HALF_LIVES
@@ -34,7 +35,9 @@ def _outside_sources(given: list[dict[str, Any]]) -> str | None:
         {name: _clean(one[name]) if one.get(name) else None for name in chats.EXTERNAL_SOURCE_FIELDS} for one in given
     ]
     for source in sources:
-        _clean(source["id"]), _clean(source["text"]), _read_time(source["time"])
+        _clean(source["text"]), _read_time(source["time"])
+        if not (source_id := find_id(source["id"])) or source_id.kind not in ("web", "query"):
+            raise ValueError
     return json.dumps(sources, ensure_ascii=False) if sources else None
 
 
