@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { callApi, type ApiError } from "../api";
-import { formatCount, slotName } from "../format";
+import { slotName } from "../format";
 import { useAction } from "../data";
 import type { ErasureItem, ErasureReport } from "../types";
 import { Dialog } from "./dialog";
@@ -53,8 +53,8 @@ export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased 
           erasure.summary || unticked.size ? (
             <Form class="stack" onDone={erase}>
               <p role="status">
-                This erases <strong>{erasure.summary || "nothing"}</strong>. It cannot be undone, and does not
-                reach your original files or backups.
+                This erases <strong>{erasure.summary || "nothing"}</strong>. It cannot be undone, and does not reach
+                your original files or backups.
               </p>
               <ErasureItems
                 items={[...(found ?? []), ...erasure.items.filter((item) => item.reason === "derived")]}
@@ -79,10 +79,7 @@ export function ForgetDialog({ selection: initial, isUpToNow, onClose, onErased 
               )}
               <ErrorMessage error={action.error} />
               <div class="actions">
-                <button
-                  class="primary danger"
-                  disabled={action.isBusy || preview.of !== unticked || !erasure.summary}
-                >
+                <button class="primary danger" disabled={action.isBusy || preview.of !== unticked || !erasure.summary}>
                   {action.isBusy ? "Erasing…" : "Erase"}
                 </button>
                 <button type="button" onClick={onClose}>

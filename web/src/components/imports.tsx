@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withQuery, callApi, ApiError, postStream } from "../api";
 import { formatCount } from "../format";
 import { useAction, useMemoryState } from "../data";
-import type { AddReport, FileVersionPair, ImportStream, Progress } from "../types";
+import type { AddReport, PossibleFileVersions, ImportStream, Progress } from "../types";
 import { LearntFacts } from "./fact";
 import { Icon } from "./icons";
 import { ErrorMessage, Notes, MessageText } from "./states";
@@ -172,7 +172,7 @@ export function ImportJobList({ jobs }: { jobs: ImportJob[] }) {
 
 const fileName = (location: string) => location.split(/[/\\]/).at(-1);
 
-function VersionQuestion({ pair }: { pair: FileVersionPair }) {
+function VersionQuestion({ pair }: { pair: PossibleFileVersions }) {
   const [outcome, setOutcome] = useState<string>();
   const action = useAction();
   const replace = () =>
