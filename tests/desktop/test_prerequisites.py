@@ -38,8 +38,8 @@ os.geteuid = lambda: 1000
 QtCore.QSysInfo.productType = lambda: "arch"
 # The engine would refuse to start as root, so it is stopped where it reads its flags.
 QtWebEngineCore.QWebEngineProfile = lambda _: print(os.environ["QTWEBENGINE_CHROMIUM_FLAGS"], flush=True) or os._exit(0)
-from stilltrue.desktop.application import Application
-Application()
+from stilltrue.desktop.application import DesktopApplication
+DesktopApplication()
 """
     flags = subprocess.check_output([sys.executable, "-c", as_a_user_on_arch], env=screen.environment, text=True)
     assert flags.split() == ["--no-proxy-server"]
