@@ -20,6 +20,7 @@ from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.ingest import file_versions, whatsapp_matching
 from stilltrue.ingest.batches import BatchWriter
 from stilltrue.ingest.exports import ExportImporter, is_export_record
+from stilltrue.ingest.folder_files import KEY_FILE_REASON, should_open
 from stilltrue.ingest.learn_facts import FactLearner
 from stilltrue.ingest.locations import display_location, expand_home, is_url, normalize_location, normalize_url
 from stilltrue.ingest.masking import ImportMasker
@@ -44,10 +45,8 @@ from stilltrue.sources.formats import (
     TIME_DEPENDENT_READERS,
     USER_MESSAGE_READERS,
     choose_reader,
-    is_supported_name,
 )
 from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, content_digest
-from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS
 from stilltrue.store import sources
 from stilltrue.text.formatting import format_count
 
@@ -59,13 +58,14 @@ class Upload:
     name: str
     stream: BinaryIO
     changed: datetime | None
+    in_folder: bool = False
+    """Whether it came in a dropped folder, where a file of no known format is passed over."""
 
 
 ImportItem = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload
 ImportInput = ImportItem | Iterable[ImportItem]
 
 MAX_STREAM_MB = 256
-_KEY_FILE = "It looks like a file of keys or passwords, and those are never stored."
 _NO_SUCH_FILE = "There is no such file or folder. Check the path; a URL starts with https://."
 
 
@@ -110,7 +110,7 @@ class Importer:
         self._masker = ImportMasker(database, options.again, self.tally)
         self._learner = FactLearner(context, options.me, progress) if options.learn else None
         self._settings, self._extractor = context.settings, ClaimExtractor(context, progress)
-        self._unread_pictures = self._older_versions = 0
+        self._older_versions = 0
         self._new_locations: list[str] = []
         """Sources that had no text before, and have yet to be compared with possible older versions."""
         self._unclear: list[PossibleFileVersions] = []
@@ -172,8 +172,6 @@ class Importer:
         if self._export_importer.unplaced:
             lacking = format_count(self._export_importer.unplaced, "statement")
             notes.append(f"Left out {lacking} whose passage is not here. Add an export whole, and in its order.")
-        if self._unread_pictures:
-            notes.append(f"Passed over {format_count(self._unread_pictures, 'picture')}. {ocr.INSTALL_HINT}")
         if tally.erased:
             kept_out = format_count(tally.erased, "passage")
             notes.append(
@@ -252,15 +250,11 @@ class Importer:
         return None
 
     def _add_file(self, given: Path, *, is_named: bool) -> None:
-        is_picture = given.suffix.lower() in PICTURE_EXTENSIONS and self._settings.get("ocr.in_folders") == "on"
-        if is_picture and not (is_named or ocr.is_installed()):
-            self._unread_pictures += 1
+        if not (is_named or should_open(given, self._settings, self.log)):
             return None
-        if not (is_named or is_picture or is_supported_name(PurePosixPath(given.name)) or folders.is_key_file(given)):
-            return self.log.skip_unsupported_format(given.suffix)
         path = given.resolve()
         if folders.is_key_file(given) or folders.is_key_file(path):
-            raise UnreadableInputError(_KEY_FILE)
+            raise UnreadableInputError(KEY_FILE_REASON)
         if path.parent == self._database.home and path.suffix.lower() not in READERS_BY_EXTENSION:
             raise UnreadableInputError("It is one of stilltrue's own files.")
         if not path.is_file():
@@ -275,10 +269,14 @@ class Importer:
     def _add_upload(self, upload: Upload) -> None:
         name = PurePosixPath(upload.name)
         if folders.is_key_file(name):
-            raise UnreadableInputError(_KEY_FILE)
+            raise UnreadableInputError(KEY_FILE_REASON)
         location = f"{UPLOAD_PREFIX}{content_digest(upload.stream).hex()[:8]}/{name.name}"
         upload.stream.seek(0)
-        self._read(_OpenSource(upload.stream, location, name, upload.changed or self._clock.now()))
+        self._read(
+            _OpenSource(
+                upload.stream, location, name, upload.changed or self._clock.now(), is_named=not upload.in_folder
+            )
+        )
 
     def _add_stream(self, stream: Any) -> None:
         # Held in memory, since a temporary file would leave the text unencrypted on the disk.

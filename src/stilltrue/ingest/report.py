@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UnreadableInputError
 from stilltrue.messages import Message
+from stilltrue.models import ocr
 from stilltrue.results.ingest import SkippedFile
 from stilltrue.text.formatting import format_count
 
@@ -17,6 +18,8 @@ class ImportLog:
     def __init__(self) -> None:
         self.skipped: list[SkippedFile] = []
         self.notes: list[str] = []
+        self.unread_pictures = 0
+        """How many were passed over because OCR is not installed."""
         self._problems: Counter[str] = Counter()
         self._other_endings: Counter[str] = Counter()
         self._unshown = 0
@@ -62,6 +65,8 @@ class ImportLog:
                 self.skipped.append(
                     SkippedFile(sanitize_text(path), f"And {count - MAX_MESSAGES_SHOWN:,} more that were not read.")
                 )
+        if self.unread_pictures:
+            self.notes.append(f"Passed over {format_count(self.unread_pictures, 'picture')}. {ocr.INSTALL_HINT}")
         if self._unshown:
             self.notes.append(f"And {format_count(self._unshown, 'more note')}. Add fewer files at a time to see them.")
         if others := self._other_endings:

@@ -62,3 +62,12 @@ class Watch:
 class WatchCheckResult:
     watch: Watch
     report: AddReport
+
+
+@dataclass(frozen=True)
+class FolderSelection:
+    """Which files of a dropped folder are worth uploading, and what is left out."""
+
+    paths: list[str]
+    skipped: list[SkippedFile]
+    notes: list[str]

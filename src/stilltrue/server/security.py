@@ -11,7 +11,7 @@ from stilltrue.server.responses import error_response
 
 MB = 2**20
 MAX_BODY_MB = 1
-MAX_BODY_MB_BY_PATH = {"/api/files": 256, "/api/add": 16, "/api/forget": 64, "/api/destinations": 64}
+MAX_BODY_MB_BY_PATH = {"/api/files": 256, "/api/add": 16, "/api/folder": 16, "/api/forget": 64, "/api/destinations": 64}
 # Against DNS rebinding: a foreign page can point its name at 127.0.0.1, but cannot make the browser send this Host.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d{1,5})?", re.IGNORECASE)
 _HEADERS = {

@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
@@ -62,28 +63,48 @@ def _is_profile(files: list[str]) -> bool:
     return not (has_notes or _PROFILE_MARKERS.isdisjoint(files) or set(_PROFILE_FILES).isdisjoint(files))
 
 
-def _is_maildir_part(folder: Path) -> bool:
-    return folder.name in MAILDIR_FOLDERS or os.path.isdir(folder / "cur")  # noqa: PTH112 (False where Path raises)
-
-
-def _is_skipped_folder(folder: Path, home: Path) -> bool:
-    return is_hidden(folder.name) or folder == home or os.path.exists(folder / "pyvenv.cfg")  # noqa: PTH110
-
-
 def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     """Yield files in order of name, skipping hidden and installed ones. Links to folders are not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
-        # In a maildir, the other mailboxes are hidden folders, and the loose files belong to the mail server.
-        if {*MAILDIR_FOLDERS, "tmp"} <= set(folders):
-            folders[:] = sorted(name for name in folders if _is_maildir_part(here / name))
-            continue
-        folders[:] = sorted(name for name in folders if not _is_skipped_folder(here / name, home))
-        # A browser's profile also has its passwords, cookies and caches.
-        if _CHROMIUM_ROOT_FILE in files:
-            folders[:], files = [name for name in folders if os.path.exists(here / name / "History")], []  # noqa: PTH110
-        elif _is_profile(files):
-            folders[:], files = [], [name for name in files if name in _PROFILE_FILES]
-        paths = [here / name for name in sorted(files) if not is_hidden(name)]
-        second_copies = chatgpt_html_copies(paths)
-        yield from (path for path in paths if path not in second_copies)
+        others = [name for name in folders if here / name != home]
+        folders[:], paths = _select_entries(here, others, files, os.path.exists)
+        yield from paths
+
+
+def walk_listing(paths: Iterable[PurePosixPath]) -> Iterator[PurePosixPath]:
+    """Yield the files that `walk_files` would, for a folder that is known only by the relative paths of its files."""
+    entries: dict[PurePosixPath, set[str]] = defaultdict(set)
+    for path in paths:
+        for entry in (path, *path.parents[:-1]):
+            entries[entry.parent].add(entry.name)
+    # The folders that the user chose are read even if they are hidden.
+    waiting = [PurePosixPath(name) for name in sorted(entries[PurePosixPath()], reverse=True)]
+    while waiting:
+        here = waiting.pop()
+        names = entries.get(here, set())
+        folders = [name for name in names if here / name in entries]
+        files = list(names.difference(folders))
+        folders, selected = _select_entries(
+            here, folders, files, lambda path: path.name in entries.get(path.parent, ())
+        )
+        yield from selected
+        waiting += (here / name for name in reversed(folders))
+
+
+def _select_entries(
+    here: AnyPath, folders: list[str], files: list[str], exists: Callable[[AnyPath], bool]
+) -> tuple[list[str], list[AnyPath]]:
+    """Return the subfolders to enter and the files to read."""
+    # In a maildir, the other mailboxes are hidden folders, and the loose files belong to the mail server.
+    if {*MAILDIR_FOLDERS, "tmp"} <= set(folders):
+        return sorted(name for name in folders if name in MAILDIR_FOLDERS or exists(here / name / "cur")), []
+    folders = sorted(name for name in folders if not (is_hidden(name) or exists(here / name / "pyvenv.cfg")))
+    # A browser's profile also has its passwords, cookies and caches.
+    if _CHROMIUM_ROOT_FILE in files:
+        return [name for name in folders if exists(here / name / "History")], []
+    if _is_profile(files):
+        folders, files = [], [name for name in files if name in _PROFILE_FILES]
+    paths = [here / name for name in sorted(files) if not is_hidden(name)]
+    second_copies = chatgpt_html_copies(paths)
+    return folders, [path for path in paths if path not in second_copies]

@@ -4,7 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withQuery, callApi, ApiError, postStream } from "../api";
 import { formatCount } from "../format";
 import { useAction, useMemoryState } from "../data";
-import type { AddReport, PossibleFileVersions, ImportStream, Progress } from "../types";
+import type { AddReport, FolderSelection, PossibleFileVersions, ImportStream, Progress } from "../types";
 import { LearntFacts } from "./fact";
 import { Icon } from "./icons";
 import { ErrorMessage, Notes, MessageText } from "./states";
@@ -66,56 +66,59 @@ export interface LearnOptions {
   me?: string;
 }
 
-export function upload(file: File, learning: LearnOptions): ImportRunner {
+function upload(file: File, options: LearnOptions & { in_folder?: boolean }): ImportRunner {
   return async (onProgress, date_order) => {
     if (file.size > MAX_MB * 2 ** 20) throw new Error(`It is over ${MAX_MB} MB. Add it by its path, under Settings.`);
-    const about = { name: file.name, changed: new Date(file.lastModified).toISOString(), date_order, ...learning };
+    const about = { name: file.name, changed: new Date(file.lastModified).toISOString(), date_order, ...options };
     return postStream<ImportStream, "report">(withQuery("/files", about), file, "report", onProgress);
   };
 }
 
-async function filesUnder(entry: FileSystemEntry, withPictures: boolean): Promise<File[]> {
-  if (entry.isFile)
-    return [await new Promise((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject))];
-  const [reader, files] = [(entry as FileSystemDirectoryEntry).createReader(), [] as File[]];
+// The server would leave these out too, and listing them can take minutes.
+const UNLISTED_FOLDERS = ["node_modules", ".git"];
+
+async function* filesUnder(folder: FileSystemDirectoryEntry): AsyncGenerator<FileSystemFileEntry> {
+  const reader = folder.createReader();
   for (;;) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
-    if (!batch.length) return files;
-    for (const inner of batch) {
-      const isWanted = inner.isFile
-        ? READABLE_FILE.test(inner.name) || (withPictures && PICTURE.test(inner.name))
-        : inner.name !== "node_modules";
-      if (isWanted && !inner.name.startsWith(".")) files.push(...(await filesUnder(inner, withPictures)));
+    if (!batch.length) return;
+    for (const entry of batch) {
+      if (entry.isFile) yield entry as FileSystemFileEntry;
+      else if (!UNLISTED_FOLDERS.includes(entry.name)) yield* filesUnder(entry as FileSystemDirectoryEntry);
     }
   }
 }
 
-// In a dropped folder only these files are read, since a folder also holds programs and settings.
-const READABLE_FILE =
-  /\.(te?xt|md|markdown|mdx|rst|org|adoc|log|x?html?|pdf|docx|jsonl|ndjson|csv|tsv|vtt|srt|eml|mbo?x|ics|ical)$|^conversations.*\.json$/i;
-const PICTURE = /\.(png|jpe?g|webp|tiff?|bmp|avif)$/i;
+type StartImport = (name: string, work: ImportRunner) => void;
 
-const readsPicturesInFolders = () =>
-  callApi<Record<string, string>>("GET", "/config").then(
-    (config) => config["ocr.in_folders"] === "on",
-    () => true, // The uploads then tell what is wrong.
-  );
+/** The server chooses the files by their paths, as it does in a folder on disk. The folder's job reports the rest. */
+function importFolder(folder: FileSystemDirectoryEntry, learning: LearnOptions, start: StartImport): ImportRunner {
+  return async () => {
+    const entries = new Map<string, FileSystemFileEntry>();
+    for await (const entry of filesUnder(folder)) entries.set(entry.fullPath, entry);
+    const { paths, skipped, notes } = await callApi<FolderSelection>("POST", "/folder", { paths: [...entries.keys()] });
+    if (!paths.length) notes.push("It has no files of a format that stilltrue reads.");
+    for (const path of paths)
+      start(path.slice(1), async (...given) => {
+        const file = await new Promise<File>((resolve, reject) => entries.get(path)?.file(resolve, reject));
+        return upload(file, { ...learning, in_folder: true })(...given);
+      });
+    const counts = { added: 0, unchanged: 0, removed: 0, embedded: 0, observations: 0, left_out: 0 };
+    return { ...counts, skipped, notes, learnt: [], unclear: [] };
+  };
+}
 
-export function DropZone({ onFile }: { onFile: (file: File) => void }) {
+export function DropZone({ start, learning = {} }: { start: StartImport; learning?: LearnOptions }) {
   const [isDraggedOver, setDraggedOver] = useState(false);
-  async function drop(event: DragEvent) {
+  const onFile = (file: File) => start(file.name, upload(file, learning));
+  function drop(event: DragEvent) {
     event.preventDefault();
     setDraggedOver(false);
-    const items = [...(event.dataTransfer?.items ?? [])].map(
-      (item) => [item.webkitGetAsEntry(), item.getAsFile()] as const,
-    );
-    const files: File[] = [];
-    for (const [entry, file] of items) {
-      files.push(
-        ...(entry?.isDirectory ? await filesUnder(entry, await readsPicturesInFolders()) : file ? [file] : []),
-      );
+    for (const item of event.dataTransfer?.items ?? []) {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      if (entry?.isDirectory) start(`${entry.name}/`, importFolder(entry as FileSystemDirectoryEntry, learning, start));
+      else if (file) onFile(file);
     }
-    for (const file of files) onFile(file);
   }
   return (
     <label
@@ -204,7 +207,8 @@ function ImportJobRow({ job: { name, done, report, error, again } }: { job: Impo
   const codes = error instanceof ApiError ? [error.code] : report?.skipped.map(({ code }) => code);
   const isDateAmbiguous = codes?.includes("ambiguous_date_order");
   let state = done === undefined ? "Waiting" : `${formatCount(done, "passage")} so far`;
-  if (report?.added) state = formatCount(report.added, "passage");
+  if (report && name.endsWith("/")) state = "Folder";
+  else if (report?.added) state = formatCount(report.added, "passage");
   else if (report ?? error) state = faults.length ? "Not added" : "Nothing new";
   return (
     <li class="is-stacked">

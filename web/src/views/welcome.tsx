@@ -1,4 +1,4 @@
-import { DropZone, ImportJobList, upload, useImportJobs } from "../components/imports";
+import { DropZone, ImportJobList, useImportJobs } from "../components/imports";
 import { useTitle } from "../routing";
 import { showExample } from "../session";
 
@@ -14,7 +14,7 @@ export function Welcome() {
         Give it what you read, wrote and said. It answers with the source of every claim, and notices when a fact has
         been replaced. It all stays in one encrypted file on this computer.
       </p>
-      <DropZone onFile={(file) => start(file.name, upload(file, {}))} />
+      <DropZone start={start} />
       <ImportJobList jobs={jobs} />
       <div class="actions">
         {hasAny && isDone && (

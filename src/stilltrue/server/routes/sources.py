@@ -10,8 +10,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from stilltrue.clock import localize
 from stilltrue.errors import UsageError
+from stilltrue.ingest.folder_files import select_dropped_files
 from stilltrue.ingest.importer import Upload
-from stilltrue.results.ingest import AddReport, Watch, WatchCheckResult
+from stilltrue.results.ingest import AddReport, FolderSelection, Watch, WatchCheckResult
 from stilltrue.results.progress import Progress
 from stilltrue.server.context import MemoryDep, ServerState, StateDep
 from stilltrue.server.event_streams import EmitEvent, EventStreamResponse
@@ -39,7 +40,12 @@ class AddSourceBody(ImportOptionsBody):
 class FileUploadQuery(ImportOptionsBody):
     name: str
     changed: datetime | None = None
+    in_folder: bool = False
     again: bool = False
+
+
+class FolderListingBody(StrictBody):
+    paths: list[str]
 
 
 class ReplaceFileBody(StrictBody):
@@ -74,8 +80,15 @@ async def add_file(state: StateDep, request: Request, file: Annotated[FileUpload
     content.seek(0)
     if file.changed and not 1970 <= file.changed.year < 9000:
         raise UsageError("`changed` is the time of the file's last change, from 1970 on.")
-    upload = Upload(file.name, content, file.changed and localize(file.changed, state.clock.zone))
-    return _stream_import(state, partial(state.memory.add, upload, **file.model_dump(exclude={"name", "changed"})))
+    upload = Upload(file.name, content, file.changed and localize(file.changed, state.clock.zone), file.in_folder)
+    options = file.model_dump(exclude={"name", "changed", "in_folder"})
+    return _stream_import(state, partial(state.memory.add, upload, **options))
+
+
+@router.post("/folder", response_model=FolderSelection)
+def select_folder_files(memory: MemoryDep, body: FolderListingBody) -> Response:
+    """Say which files of a folder to send to `/files`, given their paths. Nothing is stored."""
+    return json_response(select_dropped_files(body.paths, memory.config))
 
 
 @router.post("/replace", response_model=int)

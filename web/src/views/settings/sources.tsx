@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { callApi, postStream } from "../../api";
 import { formatCount, formatDateTime } from "../../format";
 import { useAction, useApiData } from "../../data";
-import { DropZone, ImportJobList, upload, useImportJobs, type LearnOptions } from "../../components/imports";
+import { DropZone, ImportJobList, useImportJobs, type LearnOptions } from "../../components/imports";
 import { Field, Form, type FormFields } from "../../components/form";
 import { Section } from "../../components/section";
 import { ErrorMessage, MessageText, WhenLoaded } from "../../components/states";
@@ -26,7 +26,7 @@ export function Sources() {
   return (
     <>
       <Section title="Add">
-        <DropZone onFile={(file) => start(file.name, upload(file, learn ? { learn, me } : {}))} />
+        <DropZone start={start} learning={learn ? { learn, me } : {}} />
         <Form class="stack" onDone={add}>
           <div class="inline">
             <input
