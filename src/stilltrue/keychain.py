@@ -54,9 +54,9 @@ def put(name: str, secret: str) -> None:
         raise KeychainError("it did not keep the entry")
 
 
-def delete(name: str) -> None:
-    if get(name) is not None:
-        _call(lambda keyring: keyring.delete_password(_SERVICE, name), may_ask=True)
+def delete(name: str, *, may_ask: bool = True) -> None:
+    if get(name, may_ask=may_ask) is not None:
+        _call(lambda keyring: keyring.delete_password(_SERVICE, name), may_ask=may_ask)
 
 
 def is_over_ssh() -> bool:

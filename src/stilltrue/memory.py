@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -231,20 +231,27 @@ class Memory:
         learn: bool = False,
         me: str | Iterable[str] | None = None,
         date_order: str | None = None,
+        password: str | Callable[[str], str] | None = None,
         embed: bool = True,
         progress: ProgressCallback | None = None,
     ) -> WatchCheckResult:
-        """Add a folder, a file or a URL now, and store it as one to keep current.
+        """Add a folder, a file, a URL or a mailbox now, and store it as one to keep current.
 
         With `subject` and `attribute`, the page's text is the value of that fact. `select` and `line` pick a part.
+        `password` is for an `imaps://` mailbox, and goes to the keychain. It may be a function that asks for it.
         """
         from stilltrue.ingest.options import resolve_options
         from stilltrue.ingest.watch import manage, page_facts
+        from stilltrue.net import is_mailbox_url
 
         watcher, rule = self._watcher(progress), page_facts.build_rule(subject, attribute, kind, select, line)
         _path(source)
         options = resolve_options(self.config, date_order or "auto", learn, me)
-        return watcher.first_check(*manage.add(self._database, os.fspath(source), every, options, rule), embed=embed)
+        if is_mailbox_url(location := os.fspath(source)):
+            added = manage.add_mailbox(self._context, location, every, options, rule, password)
+        else:
+            added = manage.add(self._database, location, every, options, rule)
+        return watcher.first_check(*added, embed=embed)
 
     def watches(self) -> list[Watch]:
         from stilltrue.ingest.watch import manage

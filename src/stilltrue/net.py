@@ -27,6 +27,7 @@ ResultT = TypeVar("ResultT")
 RequestPurpose = Literal[
     "add a URL",
     "watch a URL",
+    "watch a mailbox",
     "download the embedding model",
     "download the reader",
     "download the statement model",
@@ -110,8 +111,14 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified  # Servers print 0.0.0.0, and people paste it.
 
 
+def is_mailbox_url(url: str) -> bool:
+    return url.lower().startswith(("imaps://", "imap://"))
+
+
 def strip_credentials(url: str) -> str:
     """Remove the user name and password, so that the URL is safe to store and show."""
+    if is_mailbox_url(url):  # The user name stays, since it tells two accounts on one server apart.
+        return re.sub(r"(?s)^(\w+://[^:/]*):.*@", r"\1@", url)
     scheme, slashes, rest = url.partition("://")
     host, slash, path = rest.partition("/")
     return scheme + slashes + host.rpartition("@")[2] + slash + path
@@ -134,6 +141,10 @@ class NetworkClient:
     def log_sync(self, remote: str) -> None:
         """Log a sync. A folder counts too, since another program carries it off the machine."""
         self._log("sync", remote)
+
+    def log_mail_connection(self, url: str) -> None:
+        """Log a connection to a mail server. Call this before each one."""
+        self._log("watch a mailbox", strip_credentials(url))
 
     def authorise_within(self, seconds: float, purpose: RequestPurpose, url: str) -> None:
         """Like `authorise`, but give up if the log has to wait that long for another writer."""
@@ -161,6 +172,8 @@ class NetworkClient:
     def fetch(self, purpose: RequestPurpose, url: str, conditions: Mapping[str, str] | None = None) -> FetchedPage:
         import httpx2
 
+        if is_mailbox_url(url):
+            raise UnreadableInputError("It is a mailbox. Use `stilltrue watch` with this address.")
         deadline = time.monotonic() + TOTAL_TIMEOUT_SECONDS
         try:
             with (
@@ -319,6 +332,11 @@ def _get_json(call: JsonRequest, deadline: float) -> JsonResponse:
 @cache
 def ssl_context() -> "ssl.SSLContext":
     """Load the trusted certificates once, since that takes longer than a request to a local server."""
+    return new_ssl_context()
+
+
+def new_ssl_context() -> "ssl.SSLContext":
+    """Make a context that verifies the server. Mail needs its own, since an HTTP client sets ALPN on the shared one."""
     import httpx2
 
     return httpx2.create_ssl_context()

@@ -12,6 +12,7 @@ from stilltrue.forget.derived_rows import queries_about
 from stilltrue.forget.eraser import ErasedRows
 from stilltrue.forget.fingerprints import ChunkFingerprinter
 from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.forget.mail_passwords import delete_passwords
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.observations import Observation
 from stilltrue.results.erasures import ErasureReport
@@ -74,7 +75,9 @@ def erase(
     if not dry_run:
         if retract:
             revived = _retract_restored_facts(context, reader, diff)
+        ended = [watch for watch in watches.list_watches(tx) if watch.number in selection.watches]
         _delete_text(tx, selection, gids, in_every_scope=context.is_owner)
+        notes += delete_passwords(ended, may_ask=False)  # A dialog would hold up every other writer.
         for eraser in selection.erasers:
             eraser.clean_up(tx)
         has_traces = any(counts.values()) or any(rows.needs_vacuum for rows in of_features)

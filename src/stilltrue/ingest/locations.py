@@ -5,7 +5,8 @@ import re
 from urllib.parse import urldefrag
 
 from stilltrue.documents import UPLOAD_PREFIX
-from stilltrue.net import strip_credentials
+from stilltrue.net import is_mailbox_url, strip_credentials
+from stilltrue.sources.mail.imap_address import parse_address
 
 
 def normalize_location(source: str | os.PathLike[str]) -> str:
@@ -13,6 +14,8 @@ def normalize_location(source: str | os.PathLike[str]) -> str:
     text = os.fspath(source)
     if text.startswith(UPLOAD_PREFIX):
         return text
+    if is_mailbox_url(text):
+        return parse_address(text, default_folder="").url
     if is_url(text):
         return strip_credentials(normalize_url(text))
     return os.fsencode(os.path.realpath(expand_home(text))).decode(errors="backslashreplace")
@@ -32,4 +35,4 @@ def expand_home(path: str | os.PathLike[str]) -> str:
 
 
 def is_url(item: object) -> bool:
-    return isinstance(item, str) and bool(re.match(r"(?:https?|webcals?)://", item, re.IGNORECASE))
+    return isinstance(item, str) and bool(re.match(r"(?:https?|webcals?|imaps?)://", item, re.IGNORECASE))

@@ -1,4 +1,4 @@
-"""Store the folders and pages that this device watches for changes."""
+"""Store the folders, pages and mailboxes that this device watches for changes."""
 
 import json
 from typing import Any, NamedTuple
@@ -30,6 +30,11 @@ class WatchRow(NamedTuple):
     @property
     def address(self) -> str:
         return strip_credentials(self.location)
+
+    @property
+    def keychain_entry(self) -> str | None:
+        """The name under which the keychain has a mailbox's password."""
+        return self.options.get("keychain_entry")
 
 
 def put(tx: Transaction, location: str, slot: str, options: dict[str, Any]) -> tuple[WatchRow, WatchRow | None]:
@@ -72,6 +77,12 @@ def save_check_result(tx: Transaction, watch: WatchRow) -> None:
         "UPDATE watches SET (checked, succeeded, due, failures, error, seen) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
         *(watch.checked, watch.succeeded, watch.due, watch.failures, watch.error, json.dumps(watch.seen), watch.number),
     )
+
+
+def save_progress(tx: Transaction, number: int, seen: dict[str, Any]) -> None:
+    """Record how far a long check has got, and keep other processes from starting the same one."""
+    update = "UPDATE watches SET seen = ?, due = ? WHERE id = ?"
+    tx.rows(update, json.dumps(seen), tx.now + _FIRST_CHECK_MICROS, number)
 
 
 def remove(tx: Transaction, numbers: set[int]) -> None:

@@ -1,1 +1,1 @@
-"""Keep folders and URLs current."""
+"""Keep folders, URLs and mailboxes current."""

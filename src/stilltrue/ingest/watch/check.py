@@ -1,7 +1,8 @@
 """Check one watch: import what has changed, and record the outcome and the time of the next check."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
 from stat import S_ISDIR
 from typing import Any
@@ -15,7 +16,7 @@ from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.watch import absent_folders, page_facts
 from stilltrue.ingest.watch.page_facts import PageFactRule
 from stilltrue.messages import user_message
-from stilltrue.net import HttpStatusError, strip_credentials
+from stilltrue.net import HttpStatusError, is_mailbox_url, strip_credentials
 from stilltrue.results.ingest import AddReport, WatchCheckResult
 from stilltrue.results.progress import ProgressCallback
 from stilltrue.sources import folders
@@ -33,12 +34,18 @@ FileStates = dict[Path, tuple[object, list[str]]]
 
 
 def check_watch(
-    context: Context, watch: WatchRow, file_states: FileStates, progress: ProgressCallback
+    context: Context,
+    watch: WatchRow,
+    file_states: FileStates,
+    progress: ProgressCallback,
+    should_pause: Callable[[], bool],
 ) -> WatchCheckResult:
-    """`context` must be confined to the watch's scope."""
-    database, options, seen = context.database, watch.options, dict(watch.seen)
+    """`context` must be confined to the watch's scope. Only a mailbox's check can pause, between batches."""
+    options, seen = watch.options, dict(watch.seen)
     order = context.settings.get("time.date_order") if options["date_order"] == "auto" else options["date_order"]
     importer = Importer(context, ImportOptions(order, options["learn"], tuple(options["me"])), progress)
+    if is_mailbox_url(watch.location):
+        return _check_mailbox(context, importer, watch, should_pause)
     every, retry_after, error, problems = options["every"] or RESCAN_INTERVAL_SECONDS, None, None, []
     absent: list[Path] = []
     report = AddReport(0, 0, 0, 0, 0, [], [], [])
@@ -58,15 +65,19 @@ def check_watch(
         file_states.clear()
     if problems and not Path(watch.location).is_dir():
         error = problems[0]
-    failures, now = watch.failures + 1 if error else 0, to_micros(database.clock.now())
-    wait = retry_seconds(every, failures, retry_after) if error and options["every"] else every
-    watch = watch._replace(checked=now, succeeded=watch.succeeded if error else now, due=now + int(wait * 10**6))
+    wait = retry_seconds(every, watch.failures + 1, retry_after) if error and options["every"] else every
     if report.skipped and options["every"]:  # Some of that reply may be stored, so the one before must be read again.
         seen = watch.seen | {"conditions": None}
     elif error and not absent:
         seen = watch.seen
-    watch = watch._replace(failures=failures, error=error, seen=seen | {"faults": len(problems)})
-    with database.write() as tx:
+    return _save_result(context, watch._replace(error=error, seen=seen | {"faults": len(problems)}), wait, report)
+
+
+def _save_result(context: Context, watch: WatchRow, wait: float, report: AddReport) -> WatchCheckResult:
+    now = to_micros(context.database.clock.now())
+    failures, succeeded = (watch.failures + 1, watch.succeeded) if watch.error else (0, now)
+    watch = watch._replace(checked=now, succeeded=succeeded, due=now + int(wait * 10**6), failures=failures)
+    with context.database.write() as tx:
         watches.save_check_result(tx, watch)
         return WatchCheckResult(watches.to_watch_result(tx, watch), report)
 
@@ -75,6 +86,21 @@ def retry_seconds(every: float, failures: int, retry_after: float | None) -> flo
     """Double the wait with each failure. A daily page is retried soon, since the laptop may have been offline."""
     doubled = min(every, _FIRST_RETRY_SECONDS) * 2 ** min(failures, 30)
     return float(max(min(doubled, max(every, _MAX_RETRY_SECONDS)), min(retry_after or 0, _MAX_RETRY_AFTER_SECONDS)))
+
+
+def _check_mailbox(
+    context: Context, importer: Importer, watch: WatchRow, should_pause: Callable[[], bool]
+) -> WatchCheckResult:
+    from stilltrue.ingest.watch.mailbox import MailboxCheck
+
+    check, every = MailboxCheck(context, importer, watch, should_pause), watch.options["every"]
+    try:
+        error, report = check.run(), importer.finish()
+        watch = watch._replace(seen={"mailbox": asdict(check.cursor)})
+    except StilltrueError as failure:
+        error, report = str(failure), AddReport(0, 0, 0, 0, 0, [], [], [])
+    wait = retry_seconds(every, watch.failures + 1, None) if error else 0 if check.is_paused else every
+    return _save_result(context, watch._replace(error=error and sanitize_text(error)), wait, report)
 
 
 def _check_page(context: Context, importer: Importer, watch: WatchRow, seen: dict[str, object]) -> AddReport:

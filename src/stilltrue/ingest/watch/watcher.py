@@ -12,8 +12,9 @@ from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.errors import EmbedderError, StilltrueError
 from stilltrue.ingest.importer import embed_pending
+from stilltrue.ingest.watch import mail_login
 from stilltrue.ingest.watch.check import RESCAN_INTERVAL_SECONDS, FileStates, check_watch
-from stilltrue.net import TOTAL_TIMEOUT_SECONDS, NetworkClient
+from stilltrue.net import TOTAL_TIMEOUT_SECONDS, NetworkClient, is_mailbox_url
 from stilltrue.results.changes import ChangeScanStatus
 from stilltrue.results.ingest import WatchCheckResult
 from stilltrue.results.progress import ProgressCallback
@@ -28,6 +29,8 @@ _RELOAD_SECONDS = 1
 # A folder that changes all the time, such as a browser's, is read for at most a twentieth of the time.
 _COOLDOWN_FACTOR = 20
 _PERIODIC_TASK_SECONDS = 60
+# After this long, a mailbox with much to fetch lets the other watches have their turn.
+_MAILBOX_TURN_SECONDS = 30
 _EMBEDDED_AT_ONCE = 32
 _MAX_EMBEDDER_WAIT = 600
 
@@ -63,16 +66,20 @@ class Watcher:
         self._folders: dict[int, _FolderState] = {}
         self._embedder_wait = _RELOAD_SECONDS
 
-    def check(self, watch: WatchRow) -> WatchCheckResult:
+    def check(self, watch: WatchRow, should_pause: Callable[[], bool] = lambda: False) -> WatchCheckResult:
         database = self._database.with_scope(watch.scope) if watch.confined else self._database
         context = replace(self._context, database=database, network=NetworkClient(partial(outbound.record, database)))
         file_states = self._folders[watch.number].file_states if watch.number in self._folders else {}
-        return check_watch(context, watch, file_states, self._progress)
+        return check_watch(context, watch, file_states, self._progress, should_pause)
 
     def first_check(self, watch: WatchRow, previous: WatchRow | None, *, embed: bool) -> WatchCheckResult:
         """Check a new or changed watch, and undo it if that fails, since it is then most likely a mistake."""
         checked = self.check(watch)
-        if checked.watch.error and not (previous and previous.options == watch.options):
+        if is_mailbox_url(watch.location):  # Its login has worked, so it is no mistake, and can resume.
+            if not watch.keychain_entry:
+                variable = mail_login.PASSWORD_VARIABLE
+                checked.report.notes.append(f"There is no keychain, so set {variable} whenever the watch runs.")
+        elif checked.watch.error and not (previous and previous.options == watch.options):
             with self._database.write() as tx:
                 if previous:
                     watches.restore(tx, previous)
@@ -98,7 +105,7 @@ class Watcher:
                 for watch in stored:
                     if not stop.is_set() and self._claim_if_due(watch):
                         started = time.monotonic()
-                        checked, next_reload = self.check(watch), 0
+                        checked, next_reload = self.check(watch, partial(_is_turn_over, stop, started)), 0
                         if folder := self._folders.get(watch.number):
                             folder.start_cooldown(time.monotonic() - started)
                         yield checked
@@ -193,6 +200,10 @@ class Watcher:
                 folder.changed.set()
             is_first = False
             folder.closed.wait(2 if is_listening or not identity else RESCAN_INTERVAL_SECONDS)
+
+
+def _is_turn_over(stop: threading.Event, started: float) -> bool:
+    return stop.is_set() or time.monotonic() - started > _MAILBOX_TURN_SECONDS
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -1,1 +1,1 @@
-"""Mail: mbox files and single messages."""
+"""Mail: mbox files, single messages and IMAP folders."""

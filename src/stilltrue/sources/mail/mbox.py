@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
+from email.utils import format_datetime
 from typing import BinaryIO, NamedTuple
 
 from stilltrue.sources.inputs import MB
@@ -11,6 +13,7 @@ MAX_MAIL_MB = 32
 FROM_LINE_PATTERN = rb"From (?:[^\n]{0,300}\d:\d\d[^\n]{0,60}|[^\s]{0,300} ?\r?)\n(?=[!-9;-~]{1,80}:)"
 _BREAK = re.compile(rb"\n" + FROM_LINE_PATTERN)
 _MAX_FROM_LINE_BYTES = 512
+_TO_ESCAPE = re.compile(rb"\n(>*+From )")
 _ESCAPED = re.compile(rb"\n>(>*+From )")
 
 
@@ -39,6 +42,12 @@ def split_messages(stream: BinaryIO) -> Iterator[MboxMessage]:
             blocks.append(rest[start:end])
         rest = rest[end:] + more
     yield _build_message(envelope, blocks, size)
+
+
+def format_message(data: bytes, received: datetime) -> bytes:
+    """Write one mail as `split_messages` reads it. The added header lets it find a mail whose own are damaged."""
+    envelope = f"From - {format_datetime(received)}\nX-Mailbox: imap".encode()
+    return envelope + _TO_ESCAPE.sub(rb"\n>\1", b"\n" + data.lstrip()) + b"\n"
 
 
 def _build_message(envelope: bytes, blocks: list[bytes], size: int) -> MboxMessage:
