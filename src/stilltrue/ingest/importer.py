@@ -82,6 +82,8 @@ class _OpenSource:
     page: FetchedPage | None = None
     is_named: bool = True
     """Whether the user named it, as opposed to its being found in a folder."""
+    version: SourceVersion | None = None
+    """Set for a source that arrives in parts. They share a version, so that no part replaces another."""
 
 
 def embed_pending(report: AddReport, embedding: EmbeddingIndexer, progress: ProgressCallback) -> AddReport:
@@ -142,6 +144,12 @@ class Importer:
     def add_page(self, location: str, page: FetchedPage) -> None:
         name = PurePosixPath(unquote(urlsplit(page.url).path))
         self._read(_OpenSource(io.BytesIO(page.body), location, name, self._clock.now(), page=page))
+
+    def add_mail(self, location: str, mbox: bytes) -> None:
+        """Add more of a mailbox. The mails are on disk when this returns."""
+        name, version = PurePosixPath("mail.mbox"), SourceVersion(location, digest(location))
+        self._read(_OpenSource(io.BytesIO(mbox), location, name, self._clock.now(), version=version))
+        self._batches.flush()
 
     def find_missing_files(self, folder: Path) -> list[str]:
         self._replace_older_versions()
@@ -294,7 +302,9 @@ class Importer:
             self.log.skip_unsupported_format(source.name.suffix)
             return
         content = _content_digest(source, reader)
-        version = self._version_to_import(source, reader, content) if source.location else DIRECT_INPUT
+        version = source.version or (
+            self._version_to_import(source, reader, content) if source.location else DIRECT_INPUT
+        )
         if version is None:
             return
         size = source.stream.seek(0, os.SEEK_END)
