@@ -70,8 +70,12 @@ def parse_html(html: str) -> Any:
 
 def visible_text(element: Any) -> str:
     """Return all the text that an element shows, with a blank line between paragraphs."""
+    return "\n\n".join(paragraph.text for paragraph in visible_paragraphs(element))
+
+
+def visible_paragraphs(element: Any) -> list[Passage]:
     _remove(element, element.xpath(_INVISIBLE))
-    return "\n\n".join(paragraph.text for paragraph in _paragraphs(element) if paragraph.text.strip())
+    return [paragraph for paragraph in _paragraphs(element) if paragraph.text.strip()]
 
 
 def extract_article(page: Any) -> Any:

@@ -1,10 +1,11 @@
-"""Read CSV and TSV as one document for each row, with the column headings in its text."""
+"""Read a table (CSV, TSV or a workbook's sheet) as one document for each row, with the column headings in its text."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice, zip_longest
@@ -39,29 +40,73 @@ _WHEN = (
 )
 
 
+_NumberedRows = Iterator[tuple[int, list[str]]]
+
+
 class _TableLayout(NamedTuple):
-    separator: str
     above: list[str]
     """The lines above the headings."""
     headings: list[str]
     first_line: int
 
 
+class Table(NamedTuple):
+    layout: _TableLayout
+    rows: Callable[[], _NumberedRows]
+    """Starts a pass over the rows below the headings that are not empty."""
+    row_label: str = "Line"
+    """What a message puts before a row's number."""
+    sheet_name: str | None = None
+
+
 def read_table(source: SourceInput) -> Iterator[Document]:
     source.check_size_limit(MAX_MB)
-    layout = _layout(source)
+    separator, layout = _separator_and_layout(source)
+
+    def rows(problem: Callable[[str], None] | None = None) -> _NumberedRows:
+        return _rows(source.open_text(), separator, layout.first_line, problem)
+
+    table = Table(layout, rows)
+    if refusal := secret_column_message(table):
+        raise UnreadableInputError(refusal)
+    yield from _documents(source, table, partial(rows, source.problem))
+
+
+def sheet_table(rows: Callable[[], _NumberedRows], label: str, name: str | None) -> Table:
+    """Find the headings of a sheet, whose rows differ in length and may all start with empty cells."""
+    sample = list(islice(rows(), _SAMPLE_ROWS))
+    margin = min((next(n for n, cell in enumerate(cells) if cell) for _, cells in sample), default=0)
+    width = max((len(cells) for _, cells in sample), default=0)
+    padded = [(number, cells[margin:] + [""] * (width - len(cells))) for number, cells in sample]
+    layout = _find_headings(padded, width - margin)
+    headings = [""] * margin + layout.headings
+    while headings and not headings[-1]:
+        headings.pop()
+    return Table(
+        layout._replace(headings=headings),
+        lambda: (row for row in rows() if row[0] >= layout.first_line),
+        f"Sheet {label!r}, row",
+        name,
+    )
+
+
+def read_rows(source: SourceInput, table: Table) -> Iterator[Document]:
+    """Read a sheet. Its name heads each row, and makes an equal row on another sheet another document."""
+    for document in _documents(source, table, table.rows):
+        passages = [replace(passage, heading=clean_field(table.sheet_name)) for passage in document.passages]
+        yield replace(document, content=digest(document.content, table.sheet_name), passages=passages)
+
+
+def _documents(source: SourceInput, table: Table, rows: Callable[[], _NumberedRows]) -> Iterator[Document]:
+    layout = table.layout
     names = [_normalize_heading(heading) for heading in layout.headings]
-    if (heading := _column_of_secrets(source, layout, names)) is not None:
-        raise UnreadableInputError(
-            f"It has a column of passwords or keys ({heading[:60]}), and those are never stored. Remove it first."
-        )
-    dates, author_column = _RowDates(source, layout, names), _column(_AUTHOR, names)
+    dates, author_column = _RowDates(source, table, names), _column(_AUTHOR, names)
     title = clean_field(layout.above[0] if layout.above else source.name)
     make_document = partial(Document, title=title, url=source.url, name=clean_field(source.name))
     if preface := chunk_record("\n".join(layout.above[1:])):
         yield make_document(digest("row", *layout.above), "row", preface, source.time, False)
     last, repeats = None, Counter[bytes]()
-    for number, row in _rows(source.open_text(), layout.separator, layout.first_line, source.problem):
+    for number, row in rows():
         pairs = zip_longest(layout.headings, row, fillvalue="")
         passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
         if not passages or row == layout.headings:
@@ -81,18 +126,19 @@ def read_table(source: SourceInput) -> Iterator[Document]:
 class _RowDates:
     """Finds a table's date and time columns, and dates each row by them."""
 
-    def __init__(self, source: SourceInput, layout: _TableLayout, names: list[str]) -> None:
-        self._source, self._has_warned = source, False
+    def __init__(self, source: SourceInput, table: Table, names: list[str]) -> None:
+        self._source, self._row_label, self._has_warned = source, table.row_label, False
         self._day = next((column for pattern in _WHEN if (column := _column(pattern, names)) is not None), None)
         self._clock = _column(_CLOCK, names)
-        self._order = source.date_order if self._day is None else _detect_date_order(source, layout, self._day)
+        self._order = source.date_order if self._day is None else _detect_date_order(source, table, self._day)
 
     def read(self, number: int, row: list[str]) -> tuple[str, datetime | None]:
         """Return the row's date as written and as parsed. Warn of the first date that cannot be parsed."""
         written, is_day = _cell(row, self._day), self._clock != self._day
         time = _time(self._source, written, _cell(row, self._clock) if is_day else "", self._order, is_day=is_day)
         if is_day and not time and not self._has_warned and re.search(r"\d.*\d{2}", start := written[:40]):
-            self._source.note(f"Line {number}: {start!r} is not read as a date, so the file's last change dates it.")
+            place = f"{self._row_label} {number}"
+            self._source.note(f"{place}: {start!r} is not read as a date, so the file's last change dates it.")
             self._has_warned = True
         return written, time
 
@@ -102,13 +148,15 @@ def _normalize_heading(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).strip().lower()
 
 
-def _column_of_secrets(source: SourceInput, layout: _TableLayout, names: list[str]) -> str | None:
-    """Return the heading of a column of secrets. Cells count too: "Pass" may head exam results."""
+def secret_column_message(table: Table) -> str | None:
+    """Return why a table with a column of secrets is refused. Cells count too: "Pass" may head exam results."""
+    names = [_normalize_heading(heading) for heading in table.layout.headings]
     columns = [column for column, name in enumerate(names) if mentions_a_secret(name) or "pass" in name]
-    rows = list(islice(_rows(source.open_text(), layout.separator, layout.first_line), _SAMPLE_ROWS)) if columns else []
+    rows = list(islice(table.rows(), _SAMPLE_ROWS)) if columns else []
     for column in columns:
         if is_secret_column(names[column], [cell for _, row in rows if (cell := _cell(row, column))]):
-            return layout.headings[column]
+            heading = table.layout.headings[column][:60]
+            return f"It has a column of passwords or keys ({heading}), and those are never stored. Remove it first."
     return None
 
 
@@ -122,7 +170,7 @@ def _cell(row: list[str], column: int | None) -> str:
 
 def _rows(
     file: TextIO, separator: str, first_line: int = 1, problem: Callable[[str], None] | None = None
-) -> Iterator[tuple[int, list[str]]]:
+) -> _NumberedRows:
     """Yield the rows that are not empty, each with the number of its first line."""
     number, size, is_over = 1, 0, False
 
@@ -147,8 +195,8 @@ def _rows(
         number, size = reader.line_num + 1, 0
 
 
-def _layout(source: SourceInput) -> _TableLayout:
-    """Pick the separator that gives most rows the same width. The headings are the first row to fill that width."""
+def _separator_and_layout(source: SourceInput) -> tuple[str, _TableLayout]:
+    """Pick the separator that gives most rows the same width."""
     samples, start = {}, source.open_text().read(MB // 4)
     for separator in _SEPARATORS:
         sample = islice(_rows(io.StringIO(start), separator), _SAMPLE_ROWS)
@@ -161,15 +209,20 @@ def _layout(source: SourceInput) -> _TableLayout:
     if 3 * agreeing < len(rows) and max(map(len, (cells for _, cells in rows))) > len(rows[0][1]) == 1:
         separator = "\t"  # One column, with a stray comma here and there.
         rows, width, _ = samples[separator]
+    return separator, _find_headings(rows, width)
+
+
+def _find_headings(rows: list[tuple[int, list[str]]], width: int) -> _TableLayout:
+    """The headings are the first row to fill the table's width."""
     filled = max((sum(map(bool, cells)) for _, cells in rows), default=0)
     top = next((n for n, (_, row) in enumerate(rows) if _may_be_header(row, width, filled)), 0)
     if not rows:
-        return _TableLayout(separator, [], [], 1)
+        return _TableLayout([], [], 1)
     number, cells = rows[top]
     above = [" ".join(filter(None, cells)) for _, cells in rows[:top]]
     if any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in cells[:2]) or len(rows) == 1:
-        return _TableLayout(separator, above, [], number)
-    return _TableLayout(separator, above, [" ".join(cell.split()) for cell in cells], number + 1)
+        return _TableLayout(above, [], number)
+    return _TableLayout(above, [" ".join(cell.split()) for cell in cells], number + 1)
 
 
 def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
@@ -179,11 +232,11 @@ def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
     return not is_remark and len(cells) >= width - 1 and is_filled
 
 
-def _detect_date_order(source: SourceInput, layout: _TableLayout, column: int) -> str:
+def _detect_date_order(source: SourceInput, table: Table, column: int) -> str:
     detector = DateOrderDetector(in_sequence=False)
-    for number, row in _rows(source.open_text(), layout.separator, layout.first_line):
+    for number, row in table.rows():
         if match := _NUMERIC_DATE.match(_cell(row, column)):
-            detector.add_date(NumericDate(*match.groups()), f"Line {number}")
+            detector.add_date(NumericDate(*match.groups()), f"{table.row_label} {number}")
     return detector.detect_order(source.date_order)
 
 
