@@ -22,7 +22,7 @@ PARTIAL_MAIL_KIND = "partial"
 # Kinds that record something that happened. They stay when their source drops them, as a browser drops old visits.
 HISTORY_KINDS = ("message", PARTIAL_MAIL_KIND, "quoted", "visit")
 # Kinds whose document is a whole file, or a row of one.
-FileKind = Literal["text", "html", "pdf", "docx", "picture", "row"]
+FileKind = Literal["text", "html", "pdf", "docx", "pptx", "odt", "rtf", "epub", "picture", "row"]
 FILE_KINDS = get_args(FileKind)
 # Starts the location of an uploaded file, which has a name but no path.
 UPLOAD_PREFIX = "upload:"

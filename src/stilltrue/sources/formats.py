@@ -23,13 +23,21 @@ from stilltrue.sources.chats.whatsapp import is_whatsapp, read_whatsapp
 from stilltrue.sources.files import zips
 from stilltrue.sources.files.captions import is_captions, read_captions
 from stilltrue.sources.files.docx import read_docx
+from stilltrue.sources.files.epub import read_epub
 from stilltrue.sources.files.html import read_html
 from stilltrue.sources.files.pdf import read_pdf
 from stilltrue.sources.files.plain_text import read_text
 from stilltrue.sources.files.records import looks_like_records, read_records
 from stilltrue.sources.files.tables import read_table
+from stilltrue.sources.files.zip_packages import OLE_SIGNATURE
 from stilltrue.sources.inputs import SourceInput, content_digest, detect_encoding
 from stilltrue.sources.mail.reader import is_mail, read_mail
+from stilltrue.sources.office.detection import find_package_reader, starts_like_package
+from stilltrue.sources.office.msg import read_msg
+from stilltrue.sources.office.odt import read_odt
+from stilltrue.sources.office.pptx import read_pptx
+from stilltrue.sources.office.rtf import is_rtf, read_rtf
+from stilltrue.sources.office.xlsx import read_xlsx
 from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS, is_picture, read_picture
 from stilltrue.text.formatting import format_count
 
@@ -47,19 +55,30 @@ READERS_BY_EXTENSION: dict[str, FormatReader] = {
     **dict.fromkeys((".ics", ".ical"), read_calendar),
     ".pdf": read_pdf,
     ".docx": read_docx,
+    **dict.fromkeys((".xlsx", ".xlsm"), read_xlsx),
+    **dict.fromkeys((".pptx", ".pptm", ".ppsx"), read_pptx),
+    ".odt": read_odt,
+    ".epub": read_epub,
 }
 READERS_BY_MEDIA_TYPE: dict[str, FormatReader] = {
     "text/html": read_html,
     "application/xhtml+xml": read_html,
     "application/pdf": read_pdf,
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": read_docx,
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": read_xlsx,
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": read_pptx,
+    "application/vnd.oasis.opendocument.text": read_odt,
+    "application/epub+zip": read_epub,
     "text/csv": read_table,
     "text/tab-separated-values": read_table,
 }
 # Files with these endings can be anything. In a folder they are read only if they turn out to be an export.
 _AMBIGUOUS_EXTENSIONS = (".json", ".zip", ".sqlite", ".db")
+# These formats are told by their signature alone, since plain text and ordinary mail get the same endings.
+_SIGNATURE_EXTENSIONS = (".rtf", ".msg")
+_PACKAGE_READERS = (read_docx, read_xlsx, read_pptx, read_odt, read_epub)
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
-_CONVERSATIONS = (read_chatgpt, read_claude, read_claude_code, read_whatsapp, read_mail)
+_CONVERSATIONS = (read_chatgpt, read_claude, read_claude_code, read_whatsapp, read_mail, read_msg)
 _EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
 
 
@@ -67,7 +86,9 @@ def is_supported_name(name: PurePosixPath) -> bool:
     """Whether a file in a folder or a ZIP is worth opening. A name with no extension, such as README, is text."""
     ending = name.suffix.lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
-    is_known = not ending or ending in READERS_BY_EXTENSION or ending in _AMBIGUOUS_EXTENSIONS
+    is_known = (
+        not ending or ending in READERS_BY_EXTENSION or ending in (*_AMBIGUOUS_EXTENSIONS, *_SIGNATURE_EXTENSIONS)
+    )
     return is_mail_file or (is_known and not folders.is_app_generated(name))
 
 
@@ -83,6 +104,12 @@ def choose_reader(
     if is_picture(start) or (start and ending in PICTURE_EXTENSIONS):
         return read_picture if is_named or ending in PICTURE_EXTENSIONS else None
     declared = READERS_BY_MEDIA_TYPE.get(media_type) or READERS_BY_EXTENSION.get(ending)
+    if is_rtf(start):
+        return read_rtf
+    if start.startswith(OLE_SIGNATURE):
+        return declared if declared in _PACKAGE_READERS else read_msg if is_named or ending == ".msg" else None
+    if starts_like_package(start) and ending != ".zip":
+        return partial(_read_package, declared or _choose_archive_reader(start, ending, media_type))
     if start.startswith(b"PK\x03\x04") and not declared:
         return _choose_archive_reader(start, ending, media_type)
     if start.startswith(history.SQLITE_MAGIC):
@@ -95,7 +122,14 @@ def _choose_archive_reader(start: bytes, ending: str, media_type: str) -> Format
         return read_zip
     if b"word/" in start:
         return read_docx
-    return read_text if ending else read_zip
+    return partial(_read_package, read_text) if ending else read_zip
+
+
+def _read_package(fallback: FormatReader, source: SourceInput) -> Iterator[Document]:
+    """Read a document that is a ZIP by what it holds, whatever its name says."""
+    if fallback not in _PACKAGE_READERS and not zipfile.is_zipfile(source.stream):
+        raise UnreadableInputError("It is cut short or damaged. Download it again.")
+    return (find_package_reader(source) or fallback)(source)
 
 
 def _choose_text_reader(
@@ -140,6 +174,9 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
 
 def read_zip(source: SourceInput) -> Iterator[Document]:
     """Read a ZIP like a folder. If the ZIP was only found in a folder, read just the exports in it."""
+    if source.is_named and (package_reader := find_package_reader(source)):
+        yield from package_reader(source)
+        return
     members, skipped = zips.list_members(source), 0
     html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):

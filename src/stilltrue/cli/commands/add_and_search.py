@@ -36,8 +36,9 @@ def add(
 ) -> None:
     """Import files, folders, exports, web pages and records.
 
-    Reads text, Markdown, HTML, PDF, DOCX, CSV and JSON Lines; exports of ChatGPT, Claude and WhatsApp; Claude Code's
-    transcripts; mbox and .eml mail; .ics calendars; VTT and SRT; browser history and bookmarks; and ZIPs of these.
+    Reads text, Markdown, HTML, PDF, DOCX, XLSX, PPTX, ODT, RTF, EPUB, CSV and JSON Lines;
+    exports of ChatGPT, Claude and WhatsApp; Claude Code's transcripts; mbox, .eml and .msg mail;
+    .ics calendars; VTT and SRT; browser history and bookmarks; and ZIPs of these.
     With the capture extra it reads screenshots, photos of text and scanned PDFs too.
     Adding something again stores only what has changed.
     """

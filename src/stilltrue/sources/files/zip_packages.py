@@ -1,0 +1,92 @@
+"""Open the documents that are a ZIP of XML parts: XLSX, PPTX, ODT and EPUB."""
+
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.files import zips
+from stilltrue.sources.inputs import MB, SourceInput
+
+MAX_UNPACKED_MB = 2048
+# A part that is parsed whole takes about ten times its size in memory.
+MAX_PART_MB = 128
+# Starts an Outlook message, a file of Office 2003, and a newer Office file that has a password.
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+PASSWORD_MESSAGE = "It has a password. Save an unlocked copy and add that."
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, SyntaxError, TypeError, OSError)
+
+
+class ZipPackage:
+    def __init__(self, members: list[zips.ZipMember]) -> None:
+        self.parts = {member.name: member for member in members}
+
+    def read(self, name: str) -> bytes:
+        self.check_part_size(name)
+        with self.parts[name].open() as stream:
+            return stream.read(MAX_PART_MB * MB)
+
+    def check_part_size(self, name: str) -> None:
+        if self.parts[name].size > MAX_PART_MB * MB:
+            raise UnreadableInputError(f"Its text unpacks to over {MAX_PART_MB} MB. Split it, and add the parts.")
+
+    def xml(self, name: str) -> Any:
+        import lxml.etree
+
+        parser = lxml.etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        return lxml.etree.fromstring(self.read(name), parser)
+
+    def text_of(self, name: str, path: str) -> str | None:
+        """Return the text of an element in a part that may be missing."""
+        return self.xml(name).findtext(path) if name in self.parts else None
+
+
+@contextmanager
+def open_package(source: SourceInput, format_name: str) -> Iterator[ZipPackage]:
+    """Check a package's size, and report whatever goes wrong while it is read as damage."""
+    damaged = UnreadableInputError(
+        f"It is damaged, or is not in the {format_name} format. Download it again, or save a new copy as {format_name}."
+    )
+
+    def refuse(_problem: str) -> None:
+        raise damaged
+
+    source.stream.seek(0)
+    start = source.stream.read(len(OLE_SIGNATURE))
+    if start == OLE_SIGNATURE:
+        raise UnreadableInputError(
+            f"It has a password, or is in an older format. Save an unlocked copy as {format_name} and add that."
+        )
+    if not start.startswith(b"PK"):
+        raise damaged
+    try:
+        members = zips.list_members(replace(source, problem=refuse))
+        if sum(member.size for member in members) > MAX_UNPACKED_MB * MB:
+            raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB:,} MB. Split it, and add the parts.")
+        yield ZipPackage(members)
+    except UnreadableInputError:
+        raise
+    except _DAMAGE as error:
+        raise damaged from error
+
+
+def resolve_link(part: str, link: str) -> str:
+    """Return the name of the part that a link in `part` points to."""
+    path = posixpath.join(posixpath.dirname(part), unquote(link.partition("#")[0]))
+    return posixpath.normpath(path).lstrip("/")
+
+
+def local_name(element: Any) -> str:
+    """Return an element's tag without its namespace, which differs between versions of a format."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def attribute(element: Any, name: str) -> str:
+    """Return an attribute in any namespace, or "" if the element or the attribute is missing."""
+    pairs = () if element is None else element.items()
+    return next((str(value) for key, value in pairs if key.rpartition("}")[2] == name), "")

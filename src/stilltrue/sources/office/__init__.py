@@ -1,0 +1,1 @@
+"""Readers for the files of office programs, other than Word's."""

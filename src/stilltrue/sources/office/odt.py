@@ -1,0 +1,100 @@
+"""Read OpenDocument text: headings, paragraphs, lists, tables and footnotes, in order."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from stilltrue.documents import Document, Passage
+from stilltrue.errors import UnreadableInputError
+from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
+from stilltrue.sources.files.zip_packages import PASSWORD_MESSAGE, attribute, local_name, open_package
+from stilltrue.sources.inputs import SourceInput
+
+_MANIFEST = "META-INF/manifest.xml"
+# Deleted text is kept under `tracked-changes`. The `title` and `desc` of a picture are not shown.
+_NOT_SHOWN = frozenset(
+    {"tracked-changes", "annotation", "table-of-content", "note-citation", "binary-data", "title", "desc", "forms"}
+)
+_SPACING = {"s": " ", "tab": "\t", "line-break": "\n"}
+_Style = dict[str, str]
+
+
+def read_odt(source: SourceInput) -> Iterator[Document]:
+    with open_package(source, "ODT") as package:
+        if _MANIFEST in package.parts and package.xml(_MANIFEST).find(".//{*}encryption-data") is not None:
+            raise UnreadableInputError(PASSWORD_MESSAGE)
+        content = package.xml("content.xml")
+        shared_styles = [package.xml("styles.xml")] if "styles.xml" in package.parts else []
+        body = _BodyReader([*shared_styles, content])
+        paragraphs = [part for part in body.paragraphs(content.iterfind("{*}body/{*}text/*")) if part.text.strip()]
+        title = (paragraphs[0].heading if paragraphs else None) or package.text_of("meta.xml", "{*}meta/{*}title")
+    return source.single_document("odt", chunk_paragraphs(paragraphs), title)
+
+
+class _BodyReader:
+    def __init__(self, parts: list[Any]) -> None:
+        self._outline = HeadingTracker()
+        self._styles = {attribute(style, "name"): style for part in parts for style in part.iter("{*}style")}
+        self._resolved: dict[str, _Style] = {}
+
+    def paragraphs(self, elements: Any) -> Iterator[Passage]:
+        for element in filter(_is_shown, elements):
+            tag = local_name(element)
+            if tag == "table":
+                yield self._outline.paragraph(
+                    "\n".join(filter(None, map(self._row, element.iterfind(".//{*}table-row"))))
+                )
+            elif tag not in ("p", "h"):
+                yield from self.paragraphs(element)
+            elif text := self._text(element, {}).strip():
+                yield self._paragraph(element, text)
+
+    def _paragraph(self, element: Any, text: str) -> Passage:
+        if local_name(element) == "h":
+            return self._outline.add_heading(int(attribute(element, "outline-level") or 1), text)
+        style = attribute(element, "style-name")
+        if "Title" in (style, attribute(self._styles.get(style), "parent-style-name")):
+            return self._outline.add_heading(0, text)
+        return self._outline.paragraph(f"- {text}" if local_name(element.getparent()) == "list-item" else text)
+
+    def _row(self, row: Any) -> str:
+        if next(row.iterancestors("{*}table-row"), None) is not None:  # It was read with the cell around it.
+            return ""
+        cells = [" ".join(self._text(cell, {}).split()) for cell in row.iterfind("{*}table-cell")]
+        return " | ".join(cells) if any(cells) else ""
+
+    def _text(self, element: Any, inherited: _Style) -> str:
+        tag = local_name(element)
+        if not _is_shown(element):
+            return ""
+        own = self._style(attribute(element, "style-name"))
+        style = inherited | own
+        is_removed = style.get("text-line-through-style", "none") != "none" or style.get("display") == "none"
+        pieces = ["" if is_removed else _SPACING.get(tag) or _collapse_spaces(element.text)]
+        for child in element:
+            pieces += [self._text(child, style), "" if is_removed else _collapse_spaces(child.tail)]
+        text = "".join(pieces)
+        if tag == "note" and text.strip():
+            return f" [{text.strip()}]"
+        if text[:1].isdigit() and re.match(r"super|[1-9]", own.get("text-position", "")):
+            return f"^{text}"
+        return f"\n{text}\n" if tag in ("p", "h") else text
+
+    def _style(self, name: str) -> _Style:
+        """Return a style's text properties, with those that it inherits."""
+        if name not in self._resolved:
+            self._resolved[name] = {}  # Ends a cycle of parents.
+            if name and (style := self._styles.get(name)) is not None:
+                found = style.iterfind("{*}text-properties")
+                own = {key.rpartition("}")[2]: value for properties in found for key, value in properties.items()}
+                parent = self._style(attribute(style, "parent-style-name"))
+                self._resolved[name] = parent | own
+        return self._resolved[name]
+
+
+def _is_shown(element: Any) -> bool:
+    return local_name(element) not in _NOT_SHOWN and attribute(element, "display") != "none"
+
+
+def _collapse_spaces(text: str | None) -> str:
+    return re.sub(r"[ \t\r\n]+", " ", text or "")
