@@ -56,11 +56,11 @@ def epub(first):
         "META-INF/container.xml": '<container><rootfile full-path="b/book.opf"/></container>',
         "b/book.opf": f"<package><metadata><title>Salt</title></metadata><manifest>{items}</manifest>"
         f"<spine>{spine}</spine></package>",
-        "b/toc.ncx": '<ncx><navPoint><navLabel><text>Setting out</text></navLabel>'
+        "b/toc.ncx": "<ncx><navPoint><navLabel><text>Setting out</text></navLabel>"
         '<content src="c%20c.xhtml#top"/></navPoint></ncx>',
         "b/s.css": "p { margin: 0 } .gone { text-decoration: line-through }",
         "b/c a.xhtml": page.format('<h1>The inn</h1><p>Rent is <span class="gone">950</span><del>900</del>875.</p>'),
-        "b/c b.xhtml": page.format("<p>The café shut.</p>"),
+        "b/c b.xhtml": page.format("<p>It shut in 1990<a role='doc-noteref'>1</a></p>"),
         "b/c c.xhtml": page.format(f"<p>{first}</p>"),
     }
 
@@ -87,7 +87,7 @@ def test_slides_keep_their_numbers_groups_tables_and_notes(keyword_memory, kept,
 def test_a_book_follows_its_spine_with_chapter_headings(stored, zipped):
     assert [(chunk.title, chunk.heading, chunk.text) for chunk in stored(zipped("a.epub", epub("We left.")))] == [
         ("Salt", "Setting out", "We left."),
-        ("Salt", "The inn", "The inn\n\nRent is 875.\n\nThe café shut."),
+        ("Salt", "The inn", "The inn\n\nRent is 875.\n\nIt shut in 1990^1"),
     ]
 
 
@@ -117,6 +117,7 @@ LINK = r'{\field{\*\fldinst{HYPERLINK "https://example.com"}}{\fldrslt{\ul site}
         (r"10{\super 2} on the 1{\super st}", "10^2 on the 1st"),
         (r"Rent{\super\chftn}{\*\footnote\plain Monthly}.", "Rent [Monthly]."),
         (r"\trowd Gas\cell 40\cell\row", "Gas | 40"),
+        (r"\trowd{\pard\intbl Café\par}\cell{\pard\intbl 40\par}\cell\row", "Café | 40"),
         (r"a{\pict\bin3 }{}}b", "ab"),
         (f"{LINK} and {LINK}", "site and site"),
     ],
@@ -171,3 +172,7 @@ def test_an_unreadable_document_names_its_cause(keyword_memory, zipped, name, pa
 def test_a_document_that_unpacks_too_far_is_refused(keyword_memory, zipped, monkeypatch, limit):
     monkeypatch.setattr(zip_packages, limit, 1)
     assert "unpacks to over 1 MB" in keyword_memory.add(zipped("a.odt", odt("x" * 2**21))).skipped[0].reason
+
+
+def test_a_zip_bomb_is_refused_before_it_is_unpacked(keyword_memory, zipped):
+    assert "250 times its size" in keyword_memory.add(zipped("a.odt", odt("x" * 2**26))).skipped[0].reason

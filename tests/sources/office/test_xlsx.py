@@ -7,6 +7,7 @@ import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from stilltrue.sources.office.cell_formats import format_cell
 
@@ -38,6 +39,7 @@ def saved(book):
         (0.5, "#.0#", ".5"),
         (1234.5, ACCOUNTING, "$1,234.50"),
         (-1234.5, ACCOUNTING, "$(1,234.50)"),
+        (875, BUILTIN_FORMATS[44], "$875.00"),
         (0, ACCOUNTING, "$-"),
         (-12.5, "#,##0.00\\ [$€-407]", "-12.50 €"),
         (-5, "0.00;[Red]0.00", "-5.00"),
@@ -110,6 +112,11 @@ def test_hidden_sheets_and_sheets_of_passwords_are_left_out_and_reported(keyword
     assert "column of passwords" in notes and "hidden sheet" in notes
     report = keyword_memory.add(write("b.xlsx", saved(workbook(Logins=logins))))
     assert "column of passwords" in report.skipped[0].reason
+
+
+def test_a_password_stays_beside_a_label_that_is_to_its_left(stored, write):
+    chunks = stored(write("a.xlsx", saved(workbook(Wifi=[["Network", "Home"], ["Password", "tr0ub4dor&3x"]]))))
+    assert [chunk.text.partition(":")[0] for chunk in chunks] == ["Network", "Password"]
 
 
 def test_an_edit_replaces_its_row_and_an_erased_row_stays_out(keyword_memory, stored, write):

@@ -16,6 +16,7 @@ _ENCRYPTION = "META-INF/encryption.xml"
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-zA-Z][\w:]*+)([^<>]*)/>")
 _STRIKEOUT = re.compile(r"text-decoration(?:-line)?\s*:[^;}]*line-through", re.IGNORECASE)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_FOOTNOTE_MARKS = "//a[@*[. = 'noteref' or . = 'doc-noteref']][not(.//sup or ancestor::sup)]"
 _NOT_TEXT = "//strike | //*[contains(@style, 'line-through')] | //rt | //*[@role='doc-pagebreak']"
 
 
@@ -71,6 +72,8 @@ def _paragraphs(
         page = _page(package, name)
         for element in (*page.xpath(_NOT_TEXT), *_struck_by_stylesheets(package, name, page)):
             element.set("hidden", "")
+        for mark in page.xpath(_FOOTNOTE_MARKS):  # Or "875" with a footnote would become "8751".
+            mark.tag = "sup"
         # A file with neither a heading nor a label continues the chapter before it.
         heading = clean_field(labels.get(name, "")[:120]) or heading
         for paragraph in html.visible_paragraphs(page):

@@ -82,12 +82,20 @@ def sheet_table(rows: Callable[[], _NumberedRows], label: str, name: str | None)
     headings = [""] * margin + layout.headings
     while headings and not headings[-1]:
         headings.pop()
-    return Table(
+    table = Table(
         layout._replace(headings=headings),
         lambda: (row for row in rows() if row[0] >= layout.first_line),
         f"Sheet {label!r}, row",
         name,
     )
+    labels = (_normalize_heading(cells[0]) for _, cells in padded)
+    if width - margin == 2 and any(map(mentions_a_secret, labels)) and not secret_column_message(table):
+        # The labels run down the side. A password must stay beside its label, or it would not be masked.
+        return table._replace(
+            layout=_TableLayout([], [], 1),
+            rows=lambda: ((number, [": ".join(filter(None, cells))]) for number, cells in rows()),
+        )
+    return table
 
 
 def read_rows(source: SourceInput, table: Table) -> Iterator[Document]:

@@ -19,7 +19,18 @@ MAX_PART_MB = 128
 # Starts an Outlook message, a file of Office 2003, and a newer Office file that has a password.
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 PASSWORD_MESSAGE = "It has a password. Save an unlocked copy and add that."
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, SyntaxError, TypeError, OSError)
+# openpyxl raises any of these for a part that is missing or malformed.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    ValueError,
+    SyntaxError,
+    TypeError,
+    OSError,
+    NotImplementedError,
+)
 
 
 class ZipPackage:
@@ -62,17 +73,23 @@ def open_package(source: SourceInput, format_name: str) -> Iterator[ZipPackage]:
         raise UnreadableInputError(
             f"It has a password, or is in an older format. Save an unlocked copy as {format_name} and add that."
         )
-    if not start.startswith(b"PK"):
-        raise damaged
     try:
-        members = zips.list_members(replace(source, problem=refuse))
-        if sum(member.size for member in members) > MAX_UNPACKED_MB * MB:
-            raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB:,} MB. Split it, and add the parts.")
-        yield ZipPackage(members)
+        _check_unpacked_size(source)
+        yield ZipPackage(zips.list_members(replace(source, problem=refuse)))
     except UnreadableInputError:
         raise
     except _DAMAGE as error:
         raise damaged from error
+
+
+def _check_unpacked_size(source: SourceInput) -> None:
+    with zipfile.ZipFile(source.stream) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_UNPACKED_MB * MB:
+        raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB:,} MB. Split it, and add the parts.")
+    if size > zips.UNPACK_ALLOWANCE_MB * MB + zips.MAX_COMPRESSION_RATIO * source.size:
+        problem = f"It unpacks to over {zips.MAX_COMPRESSION_RATIO} times its size, as no real document does."
+        raise UnreadableInputError(f"{problem} If you trust it, open it and save a new copy.")
 
 
 def resolve_link(part: str, link: str) -> str:

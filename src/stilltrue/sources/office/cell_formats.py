@@ -53,7 +53,8 @@ def _format_moment(value: date | time, codes: str) -> str:
 @lru_cache(maxsize=256)
 def _sections(number_format: str) -> list[_Section]:
     groups: list[list[str]] = [[]]
-    for token in _TOKEN.findall(number_format):
+    # openpyxl's copy of the built-in accounting format lacks its semicolons.
+    for token in _TOKEN.findall(number_format.replace(")_(", ");_(")):
         if token == ";":
             groups.append([])
         else:

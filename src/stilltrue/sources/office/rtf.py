@@ -17,14 +17,15 @@ _CHARACTER_FORMATS = frozenset({"strike", "striked", "deleted", "mvfrom", "v"})
 # striprtf leaves these out too, but slowly, and it can lose the text between two links.
 _NOT_TEXT = frozenset({"pict", "objdata", "fldinst"})
 _CHARACTER_WORDS = frozenset("u tab emdash endash bullet lquote rquote ldblquote rdblquote".split())
-_RAISED = "\ue000"  # Marks where a superscript starts, so that 10² does not become 102.
+_RAISED = "\x01"  # Marks where a superscript starts, so that 10² does not become 102.
 _STRUCTURE = ("\\*", "\\\n", "\\\r")
 _REPLACEMENTS = {"cell": " | ", "nestcell": " | ", "footnote": " ["}
 
 
 class _Group(NamedTuple):
     hidden_by: frozenset[str] = frozenset()
-    closing: str = ""
+    is_in_footnote: bool = False
+    is_in_table: bool = False
 
 
 def is_rtf(start: bytes) -> bool:
@@ -44,8 +45,10 @@ def rtf_text(data: bytes) -> tuple[str, bool]:
     from striprtf.striprtf import rtf_to_text
 
     visible, is_whole = _remove_hidden_text(data[data.find(b"{") :].decode("latin-1"))
-    # Escaped bytes are decoded by their font's code page.
-    visible = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", visible)
+    try:  # RTF should be ASCII, but scripts write UTF-8 into it, and old programs their font's code page.
+        visible = visible.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        visible = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):02x}", visible)
     try:
         text: str = rtf_to_text(visible, errors="replace")  # type: ignore[no-untyped-call]
     except (LookupError, ValueError, TypeError, OverflowError) as error:
@@ -53,7 +56,8 @@ def rtf_text(data: bytes) -> tuple[str, bool]:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # An emoji is written as two halves.
     text = re.sub(rf"{_RAISED}(?=\d)", "^", text).replace(_RAISED, "")
     text = text.replace("\xad", "").replace("\r", "\n")
-    return re.sub(r" \| +$", "", text, flags=re.MULTILINE), is_whole
+    lines = (" ".join(line.split()).removesuffix(" |") for line in text.split("\n"))
+    return "\n".join(lines).replace("[ ", "[").replace(" ]", "]"), is_whole
 
 
 def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
@@ -62,11 +66,12 @@ def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
     while match := _TOKEN.match(rtf, position):
         token, word, argument, position = match[0], match[1], match[2], match.end()
         if token == "{":
-            groups.append(_Group(groups[-1].hidden_by))
+            groups.append(groups[-1])
         elif token == "}":
-            token = groups.pop().closing + token
+            closed = groups.pop()
             if len(groups) <= 1:
                 return "".join([*kept, token]), True
+            token = "]}" if closed.is_in_footnote and not groups[-1].is_in_footnote else token
         elif word == "bin":
             token, position = "", position + max(int(argument or 0), 0)
         elif word and word not in _CHARACTER_WORDS:
@@ -85,10 +90,14 @@ def _apply_control_word(group: _Group, word: str, argument: str | None) -> _Grou
         return group._replace(hidden_by=group.hidden_by - {word} if argument == "0" else group.hidden_by | {word})
     if word == "footnote" and group.hidden_by:  # A footnote resets its own format, but goes with its mark.
         return group._replace(hidden_by=group.hidden_by | {word})
-    return group._replace(closing="]") if word == "footnote" else group
+    if word in ("intbl", "pard", "row"):
+        return group._replace(is_in_table=word == "intbl")
+    return group._replace(is_in_footnote=True) if word == "footnote" else group
 
 
 def _rewrite_control_word(group: _Group, word: str, argument: str | None) -> str:
+    if word == "par" and (group.is_in_table or group.is_in_footnote):
+        return " "
     if word == "super" and not group.hidden_by:
         return _RAISED
     if word in _REPLACEMENTS and "footnote" not in group.hidden_by:
