@@ -3,10 +3,10 @@
 import hashlib
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
 from stilltrue.clock import localize
@@ -15,6 +15,7 @@ from stilltrue.errors import UnreadableInputError
 
 if TYPE_CHECKING:
     from stilltrue.models.ocr import OcrEngine
+    from stilltrue.sources.files.zips import ZipMember
 
 LabeledRecords = Iterable[tuple[str, object]]
 """Records, each with a label for its position, such as "Line 3"."""
@@ -56,6 +57,10 @@ class SourceInput:
     """Set only for a file on this machine."""
     is_named: bool = True
     """Whether the user named this input itself, and not a folder that contains it."""
+    zip_path: PurePath | None = None
+    """Set only for a file in a ZIP."""
+    zip_folders: Mapping[PurePath, Mapping[str, "ZipMember"]] = field(default_factory=dict)
+    """The files of that ZIP, by folder and name."""
 
     def check_size_limit(self, megabytes: int) -> None:
         if self.size > megabytes * MB:

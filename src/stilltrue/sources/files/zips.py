@@ -1,5 +1,6 @@
 """List and open the files in a ZIP, without unpacking anything to the disk."""
 
+import io
 import re
 import struct
 import zipfile
@@ -7,6 +8,7 @@ import zlib
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from pathlib import PurePath, PurePosixPath
 from typing import IO, BinaryIO, NamedTuple
 
 from stilltrue.errors import UnreadableInputError
@@ -32,7 +34,6 @@ def list_members(source: SourceInput) -> list[ZipMember]:
     """List a ZIP's files. Refuse a ZIP with paths outside itself, or one that expands too far, before reading it."""
     source.stream.seek(0)
     entries: _ZipEntries
-    max_bytes = UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * source.size
     try:
         archive = zipfile.ZipFile(source.stream)
         # The list that was found may be that of a ZIP inside this one, which was cut after it.
@@ -40,15 +41,12 @@ def list_members(source: SourceInput) -> list[ZipMember]:
             raise zipfile.BadZipFile
         entries = [(info, partial(archive.open, info)) for info in archive.infolist()]
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        entries = _salvage_entries(source, max_bytes)
-    if len(entries) > MAX_FILES:
-        raise UnreadableInputError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
+        entries = _salvage_entries(source, _max_bytes(source))
     if outside := next((info.filename for info, _ in entries if _OUTSIDE.search(info.filename)), None):
         raise UnreadableInputError(
             f"It names a path outside itself ({outside[:100]}), as no real export does. Get it again."
         )
-    if sum(info.file_size for info, _ in entries) > max_bytes:
-        raise _too_large_error()
+    check_limits(source, len(entries), sum(info.file_size for info, _ in entries))
     files = [(info, opener) for info, opener in entries if not info.filename.endswith("/")]
     if any(info.flag_bits & 1 for info, _ in files):
         raise UnreadableInputError("It has a password. Unpack it, and add the folder.")
@@ -59,6 +57,25 @@ def list_members(source: SourceInput) -> list[ZipMember]:
         ZipMember(info.filename.replace("\\", "/"), info.file_size, _time(source, info), opener)
         for info, opener in files
     ]
+
+
+def check_limits(source: SourceInput, file_count: int, unpacked_size: int) -> None:
+    if file_count > MAX_FILES:
+        raise UnreadableInputError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
+    if unpacked_size > _max_bytes(source):
+        raise _too_large_error()
+
+
+def group_by_folder(members: list[ZipMember]) -> dict[PurePath, dict[str, ZipMember]]:
+    folders: dict[PurePath, dict[str, ZipMember]] = {}
+    for member in members:
+        path = PurePosixPath(member.name)
+        folders.setdefault(path.parent, {})[path.name] = member
+    return folders
+
+
+def _max_bytes(source: SourceInput) -> int:
+    return UNPACK_ALLOWANCE_MB * MB + MAX_COMPRESSION_RATIO * source.size
 
 
 def _too_large_error() -> UnreadableInputError:
@@ -122,5 +139,25 @@ def _measure_stored(stream: BinaryIO, info: zipfile.ZipInfo, stated: int) -> Non
 
 
 def _open_entry(stream: BinaryIO, start: int, info: zipfile.ZipInfo) -> IO[bytes]:
-    stream.seek(start)
-    return zipfile.ZipExtFile(stream, "r", info)  # type: ignore[return-value]
+    return zipfile.ZipExtFile(_SharedStream(stream, start), "r", info)  # type: ignore[return-value]
+
+
+class _SharedStream(io.RawIOBase):
+    """Has its own position in a stream, so that two entries can be open at once."""
+
+    def __init__(self, stream: BinaryIO, position: int) -> None:
+        self._stream, self._position = stream, position
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._stream.seek(self._position)
+        self._position = self._stream.seek(offset, whence)
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        self._stream.seek(self._position)
+        data = self._stream.read(size)
+        self._position += len(data)
+        return data
