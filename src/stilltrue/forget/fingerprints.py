@@ -9,7 +9,16 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 
-from stilltrue.documents import HISTORY_KINDS, MAIL_APP, SCREEN_KIND, WHATSAPP_APP
+from stilltrue.documents import (
+    APPS_WITH_EDITS,
+    HISTORY_KINDS,
+    MAIL_APP,
+    SCREEN_KIND,
+    WHATSAPP_APP,
+    Document,
+    digest,
+    editable_message_id,
+)
 from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.store import delete
 from stilltrue.store.database import Transaction
@@ -51,6 +60,8 @@ def identifying_time_and_author(
     """Return what identifies a dated text besides its words. WhatsApp's exports differ in seconds and in names."""
     if app == WHATSAPP_APP and kind in HISTORY_KINDS:
         return time - time % MINUTE_MICROS, None
+    if app in APPS_WITH_EDITS and kind == "message":  # Their exports give each author's latest name.
+        return time, None
     return (time, author) if kind in HISTORY_KINDS or (is_dated and kind in _DATED_KINDS) else None
 
 
@@ -62,6 +73,12 @@ def fingerprint_locations(sent: TimeAndAuthor | None, locations: list[str], docu
 def any_timezone_fingerprint(scope: str | None, text: str, time: int) -> Fingerprint:
     """Fingerprint a message so that it matches in any time zone. Zones differ by quarters of an hour."""
     return text_fingerprint(scope, text, (time % (15 * MINUTE_MICROS), None), f"day {time // DAY_MICROS}")
+
+
+def edited_message_fingerprints(scope: str, message: Document | ErasedChunk, time: int) -> list[Fingerprint]:
+    """Fingerprint a message by its id, so that it still matches after an edit."""
+    message_id = editable_message_id(message.kind, message.app, message.ref)
+    return [row_fingerprint(digest(scope, message.app, message_id, time))] if message_id else []
 
 
 def edited_row_fingerprints(scope: str | None, text: str, sent: TimeAndAuthor | None) -> list[Fingerprint]:
@@ -112,6 +129,7 @@ class ChunkFingerprinter:
         yield chunk_fingerprint(chunk.gid)
         if chunk.kind in HISTORY_KINDS:  # Its title, or its time in another zone, may differ when it comes again.
             yield from (row_fingerprint(chunk.document), thread_fingerprint(chunk.scope, chunk.thread))
+            yield from edited_message_fingerprints(chunk.scope, chunk, chunk.time)
         normalized = normalize_sentence(chunk.text)
         if not self._chunks_with(normalized):
             scope = None if self._in_every_scope else chunk.scope

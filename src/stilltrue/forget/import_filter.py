@@ -23,6 +23,7 @@ from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.forget.fingerprints import (
     TimeAndAuthor,
     any_timezone_fingerprint,
+    edited_message_fingerprints,
     edited_row_fingerprints,
     fingerprint_locations,
     identifying_time_and_author,
@@ -83,6 +84,7 @@ class ImportFilter:
             return None
         if (
             (document.kind in HISTORY_KINDS and self.is_any_blocked(row_fingerprint(gid)))
+            or self.is_any_blocked(*edited_message_fingerprints(self._scope, document, time))
             or (document.kind == "event" and self._is_of_erased_series(document.thread))
             or self._has_blocked_name(document, [location])
         ):
@@ -106,6 +108,7 @@ class ImportFilter:
         )
         if (
             (chunk.kind in HISTORY_KINDS and self.is_any_blocked(row_fingerprint(chunk.document)))
+            or self.is_any_blocked(*edited_message_fingerprints(chunk.scope, chunk, chunk.time))
             or (chunk.kind == "quoted" and self.is_any_blocked(thread_fingerprint(chunk.scope, chunk.thread)))
             or (chunk.kind == "event" and self._is_of_erased_series(chunk.thread))
             or (not self._again and any(self._tombstones.has_address(chunk.scope, one) for one in read_from))

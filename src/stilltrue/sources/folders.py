@@ -23,12 +23,15 @@ _SETTINGS_WITH_KEYS = re.compile(
     r"|[^/]*\.(?:tfvars|tfstate(?:\.backup)?|ovpn|(?:pem|key|env)\.(?:bak|old|orig)))",
     re.IGNORECASE,
 )
-_PROFILE_FILES = ("Bookmarks", "History", "places.sqlite")
+_PROFILE_FILES = ("Bookmarks", "History", "places.sqlite", "History.db")
 _PROFILE_MARKERS = frozenset(
-    {"Preferences", "prefs.js", "Login Data", "Cookies", "Web Data", "cookies.sqlite", "key4.db"}
+    {"Preferences", "prefs.js", "Login Data", "Cookies", "Web Data", "cookies.sqlite", "key4.db", "Bookmarks.plist"}
 )
 # This file lies beside Chromium's profiles.
 _CHROMIUM_ROOT_FILE = "Local State"
+# Slack's reader takes its names from these lists, which are not documents themselves.
+_SLACK_ROOT_FILES = frozenset({"users.json", "channels.json"})
+_SLACK_LISTS = _SLACK_ROOT_FILES | {"org_users.json", "groups.json", "dms.json", "mpims.json", "integration_logs.json"}
 MAILDIR_FOLDERS = ("cur", "new")
 
 
@@ -84,6 +87,8 @@ def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) ->
             folders[:], files = [name for name in folders if os.path.exists(here / name / "History")], []  # noqa: PTH110
         elif _is_profile(files):
             folders[:], files = [], [name for name in files if name in _PROFILE_FILES]
+        elif _SLACK_ROOT_FILES.issubset(files):
+            files = [name for name in files if name not in _SLACK_LISTS]
         paths = [here / name for name in sorted(files) if not is_hidden(name)]
         second_copies = chatgpt_html_copies(paths)
         yield from (path for path in paths if path not in second_copies)

@@ -18,6 +18,7 @@ from stilltrue.documents import (
     Document,
     SourceVersion,
     digest,
+    editable_message_id,
     event_occurrence_thread,
     event_series_thread,
 )
@@ -80,6 +81,8 @@ class DocumentWriter:
         if document.app == MAIL_APP and document.kind in HISTORY_KINDS and not self._admit_mail(document):
             return 0
         gid = file_ids.document_gid(tx, source, document)
+        if not self._admit_message_version(gid, document):
+            return 0
         query = "SELECT id, outdated OR kind = ? OR id IN filtered FROM documents WHERE gid = ?"
         [(stored, is_incomplete)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False)]
         key, former = self._find_origin(source_id, source, document, stored)
@@ -278,6 +281,23 @@ class DocumentWriter:
                 self.remove(number)
             elif mail.kind == "quoted" and (first_time < time or kind == "quoted"):
                 return bool(gid == digest(self._tx.scope, mail.content))
+        return True
+
+    def _admit_message_version(self, gid: bytes, message: Document) -> bool:
+        """Return False if a later edit of this message is stored. Otherwise drop its earlier ones, from any source."""
+        if not (message_id := editable_message_id(message.kind, message.app, message.ref)):
+            return True
+        others = self._tx.rows(
+            "SELECT DISTINCT d.id, ref FROM chunks c JOIN documents d ON d.id = c.document "
+            "WHERE c.scope = ?1 AND time = ?2 AND app = ?3 AND NOT c.outdated AND d.gid != ?4 AND ref != ?5 "
+            "AND instr(ref || ' ', ?6 || ' ') = 1",
+            *(self._tx.scope, to_micros(message.time), message.app, gid, message.ref, message_id),
+        )
+        if any(ref > message.ref for _, ref in others):
+            self.tally.unchanged += len(list(message.passages))
+            return False
+        for number, _ in others:
+            self.remove(number)
         return True
 
     def _source_id(self, source: SourceVersion) -> int:
