@@ -1,4 +1,4 @@
-"""Read the history of Chromium-based browsers and Firefox from a copy, since a running browser locks the file."""
+"""Read the history of Chromium-based browsers, Firefox and Safari from a copy, since a running browser locks it."""
 
 import re
 import shutil
@@ -34,6 +34,12 @@ _FIREFOX = """
     SELECT p.url, p.title, v.visit_date FROM moz_historyvisits v CROSS JOIN moz_places p ON p.id = v.place_id
     WHERE {visit_type} NOT IN (4, 8, 9) AND NOT {hidden} ORDER BY v.visit_date
 """
+# Safari counts seconds from 2001.
+_SAFARI = """
+    SELECT i.url, v.title, CAST((v.visit_time + 978307200) * 1000000 AS INTEGER)
+    FROM history_visits v CROSS JOIN history_items i ON i.id = v.history_item
+    WHERE {has_loaded} AND NOT {redirect_destination} ORDER BY v.visit_time
+"""
 _FIREFOX_BOOKMARKS = """
     SELECT p.url, coalesce(nullif(b.title, ''), p.title), b.dateAdded, f.title
     FROM moz_bookmarks b CROSS JOIN moz_places p ON p.id = b.fk LEFT JOIN moz_bookmarks f ON f.id = b.parent
@@ -58,21 +64,30 @@ def read_history(source: SourceInput) -> Iterator[Document]:
             if {"urls", "visits"} <= tables:
                 columns = _optional_columns(sql, visits="transition", urls="hidden")
                 query = _CHROMIUM.format(epoch=bookmarks.CHROMIUM_EPOCH, **columns)
-                yield from _visits(source, _rows(source, sql, query), bookmarks.detect_browser(source.path))
+                yield from visit_documents(source, _rows(source, sql, query), bookmarks.detect_browser(source.path))
             elif {"moz_places", "moz_historyvisits"} <= tables:
                 query = _FIREFOX.format(**_optional_columns(sql, moz_historyvisits="visit_type", moz_places="hidden"))
-                yield from _visits(source, _rows(source, sql, query), "Firefox")
+                yield from visit_documents(source, _rows(source, sql, query), "Firefox")
                 if "moz_bookmarks" in tables:
                     for url, title, added, folder in sql.execute(_FIREFOX_BOOKMARKS):
                         folder = None if folder in _FIREFOX_ROOTS else folder
                         yield from bookmarks.bookmark_documents(source, "Firefox", url, title, added, folder)
+            elif {"history_items", "history_visits"} <= tables:
+                yield from visit_documents(source, _rows(source, sql, _safari_query(sql)), "Safari")
             else:
                 raise UnreadableInputError(
-                    "It is a database, but not Chromium's `History` or Firefox's `places.sqlite`. Save its rows as CSV."
+                    "It is a database, but not Chromium's `History`, Firefox's `places.sqlite` or Safari's "
+                    "`History.db`. Save its rows as CSV."
                 )
     except (apsw.Error, UnicodeDecodeError) as error:
         message = f"It is damaged or cut short ({error}). Close the browser, and add it again."
         raise UnreadableInputError(message) from error
+
+
+def _safari_query(sql: apsw.Connection) -> str:
+    [loaded] = _optional_columns(sql, history_visits="load_successful").values()
+    redirect = _optional_columns(sql, history_visits="redirect_destination")
+    return _SAFARI.format(has_loaded="1" if loaded == "0" else loaded, **redirect)
 
 
 def _optional_columns(sql: apsw.Connection, **columns: str) -> dict[str, str]:
@@ -90,7 +105,7 @@ def _rows(source: SourceInput, sql: apsw.Connection, query: str) -> Iterator[Any
         yield from sql.execute(query.partition("ORDER BY")[0])
 
 
-def _visits(source: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
+def visit_documents(source: SourceInput, rows: Iterator[Any], app: str) -> Iterator[Document]:
     """Yield each page once a day, at its first visit. The title is not part of its identity, since titles change."""
     day, seen = None, set[str]()
     for written, title, micros in rows:
