@@ -13,6 +13,9 @@ CALENDAR_APP = "Calendar"
 # Starts the text of a calendar event on each day after its first.
 ONGOING_EVENT_PREFIX = "Ongoing: "
 MAIL_APP, WHATSAPP_APP = "Mail", "WhatsApp"
+TELEGRAM_APP, SLACK_APP = "Telegram", "Slack"
+APPS_WITH_EDITS = (TELEGRAM_APP, SLACK_APP)
+"""The apps whose messages can be edited. A message's `ref` is its id, and then the time of the edit, if any."""
 SCREEN_KIND = "screen"
 """The kind of a document of recorded screen text. Also the source name that selects those documents."""
 FETCHED_KIND, PLACE_KIND = "fetched", "place"
@@ -114,6 +117,11 @@ def event_occurrence_thread(series: str, key: str) -> str:
 
 def event_series_thread(thread: str) -> str:
     return thread.partition("/")[0]
+
+
+def editable_message_id(kind: str, app: str | None, ref: str | None) -> str | None:
+    """Return the id that all versions of a message share, or `None` if its app has no edits."""
+    return ref.partition(" ")[0] if ref and kind == "message" and app in APPS_WITH_EDITS else None
 
 
 def digest(*parts: bytes | str | int | None) -> bytes:

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
@@ -15,12 +16,15 @@ from stilltrue.errors import UnreadableInputError
 from stilltrue.sources import folders
 from stilltrue.sources.browsers import history
 from stilltrue.sources.browsers.bookmarks import is_bookmarks, read_bookmarks
+from stilltrue.sources.browsers.safari import is_safari_export, read_safari_export
 from stilltrue.sources.calendars.reader import is_calendar, read_calendar
 from stilltrue.sources.chats.chatgpt import is_chatgpt, read_chatgpt
 from stilltrue.sources.chats.claude import is_claude, read_claude
 from stilltrue.sources.chats.claude_code import is_claude_code, read_claude_code
+from stilltrue.sources.chats.slack import is_slack, read_slack
+from stilltrue.sources.chats.telegram import is_telegram, read_telegram
 from stilltrue.sources.chats.whatsapp import is_whatsapp, read_whatsapp
-from stilltrue.sources.files import zips
+from stilltrue.sources.files import notion, zips
 from stilltrue.sources.files.captions import is_captions, read_captions
 from stilltrue.sources.files.docx import read_docx
 from stilltrue.sources.files.epub import read_epub
@@ -78,8 +82,23 @@ _AMBIGUOUS_EXTENSIONS = (".json", ".zip", ".sqlite", ".db")
 _SIGNATURE_EXTENSIONS = (".rtf", ".msg")
 _PACKAGE_READERS = (read_docx, read_xlsx, read_pptx, read_odt, read_epub)
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
-_CONVERSATIONS = (read_chatgpt, read_claude, read_claude_code, read_whatsapp, read_mail, read_msg)
-_EXPORTS = (*_CONVERSATIONS, read_calendar, history.read_history)
+_CONVERSATIONS = (
+    read_chatgpt,
+    read_claude,
+    read_claude_code,
+    read_whatsapp,
+    read_telegram,
+    read_slack,
+    read_mail,
+    read_msg,
+)
+_EXPORTS = (
+    *_CONVERSATIONS,
+    read_calendar,
+    history.read_history,
+    read_safari_export,
+    *notion.READERS_BY_EXTENSION.values(),
+)
 
 
 def is_supported_name(name: PurePosixPath) -> bool:
@@ -135,6 +154,8 @@ def _read_package(fallback: FormatReader, source: SourceInput) -> Iterator[Docum
 def _choose_text_reader(
     start: bytes, name: PurePosixPath, declared: FormatReader | None, is_named: bool
 ) -> FormatReader | None:
+    if notion.is_notion(name):
+        return notion.READERS_BY_EXTENSION[name.suffix]
     ending = name.suffix.lower()
     may_be_export = ending in ("", ".txt", ".json", ".jsonl", ".html", ".htm") or not declared
     if start and may_be_export and (export_reader := _detect_export_reader(start, name)):
@@ -154,6 +175,9 @@ def _choose_text_reader(
 def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | None:
     text = start.decode(detect_encoding(start), "replace").lstrip("\ufeff")
     tests: tuple[tuple[Callable[[str], bool], FormatReader], ...] = (
+        (is_telegram, read_telegram),
+        (partial(is_slack, name=name.name), read_slack),
+        (is_safari_export, read_safari_export),
         (is_claude_code, read_claude_code),
         (is_chatgpt, read_chatgpt),
         (is_claude, read_claude),
@@ -165,7 +189,8 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
     )
     if re.fullmatch(r"conversations.*\.json", name.name) and re.fullmatch(r"\s*\[\s*\]\s*", text):
         return read_chatgpt
-    if (above := _ABOVE_JSON.match(text)) and any(matches(text[above.end() :]) for matches in (is_chatgpt, is_claude)):
+    json_exports = (is_chatgpt, is_claude, is_telegram, partial(is_slack, name=name.name), is_safari_export)
+    if (above := _ABOVE_JSON.match(text)) and any(matches(text[above.end() :]) for matches in json_exports):
         raise UnreadableInputError(
             "It is an export with a comment or a code fence around its JSON. Remove those lines."
         )
@@ -177,7 +202,13 @@ def read_zip(source: SourceInput) -> Iterator[Document]:
     if source.is_named and (package_reader := find_package_reader(source)):
         yield from package_reader(source)
         return
-    members, skipped = zips.list_members(source), 0
+    with ExitStack() as opened:
+        members = notion.open_parts(source, zips.list_members(source), opened)
+        yield from _read_zip_members(replace(source, zip_folders=zips.group_by_folder(members)), members)
+
+
+def _read_zip_members(source: SourceInput, members: list[zips.ZipMember]) -> Iterator[Document]:
+    skipped = 0
     html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
     for member in sorted(members, key=lambda member: member.name):
         name = PurePosixPath(member.name)
@@ -213,6 +244,7 @@ def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosi
             version=version,
             charset=None,
             path=None,
+            zip_path=name,
             # On iOS every chat is `_chat.txt`, and the ZIP has its name.
             name=source.name if name.stem == "_chat" else name.stem,
             url=source.url and f"{source.url}#{quote(member.name)}",
