@@ -17,6 +17,7 @@ from stilltrue.disk import is_file_missing
 from stilltrue.documents import DIRECT_INPUT, UPLOAD_PREFIX, Document, SourceVersion, digest
 from stilltrue.errors import EmbedderError, StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.forget.import_filter import erased_text_finder
 from stilltrue.ingest import file_versions, whatsapp_matching
 from stilltrue.ingest.batches import BatchWriter
 from stilltrue.ingest.exports import ExportImporter, is_export_record
@@ -46,6 +47,7 @@ from stilltrue.sources.formats import (
     USER_MESSAGE_READERS,
     choose_reader,
 )
+from stilltrue.sources.former_readers import read_unless_erased
 from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, content_digest
 from stilltrue.store import sources
 from stilltrue.text.formatting import format_count
@@ -326,9 +328,11 @@ class Importer:
             charset=page.charset if page else None,
             path=source.path,
             is_named=source.is_named,
+            find_erased=erased_text_finder(self._database, source.location, self._options.again),
         )
         may_be_empty = reader is read_calendar if page else reader in READERS_ALLOWING_EMPTY and not source.is_named
-        has_content = self._store(version, reader(reader_input), is_page=bool(page), may_be_empty=may_be_empty)
+        documents = read_unless_erased(reader, reader_input)
+        has_content = self._store(version, documents, is_page=bool(page), may_be_empty=may_be_empty)
         if not (has_content or may_be_empty):
             raise UnreadableInputError("It has no text.")
 

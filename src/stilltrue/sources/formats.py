@@ -34,7 +34,8 @@ from stilltrue.sources.files.plain_text import read_text
 from stilltrue.sources.files.records import looks_like_records, read_records
 from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.files.zip_packages import OLE_SIGNATURE
-from stilltrue.sources.inputs import SourceInput, content_digest, detect_encoding
+from stilltrue.sources.former_readers import read_unless_erased
+from stilltrue.sources.inputs import FormatReader, SourceInput, content_digest, detect_encoding
 from stilltrue.sources.mail.reader import is_mail, read_mail
 from stilltrue.sources.office.detection import find_package_reader, starts_like_package
 from stilltrue.sources.office.msg import read_msg
@@ -44,8 +45,6 @@ from stilltrue.sources.office.rtf import is_rtf, read_rtf
 from stilltrue.sources.office.xlsx import read_xlsx
 from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS, is_picture, read_picture
 from stilltrue.text.formatting import format_count
-
-FormatReader = Callable[[SourceInput], Iterator[Document]]
 
 SNIFF_BYTES = 16384
 
@@ -252,7 +251,7 @@ def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosi
             problem=lambda text: source.problem(f"{name}: {text}"),
             note=lambda text: source.note(f"{name}: {text}"),
         )
-        for document in reader(inner):
+        for document in read_unless_erased(reader, inner):
             yield document if document.key is None else replace(document, key=f"{name} {document.key}")
 
 

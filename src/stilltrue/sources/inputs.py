@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stilltrue.sources.files.zips import ZipMember
 
 LabeledRecords = Iterable[tuple[str, object]]
+FormatReader = Callable[["SourceInput"], Iterator[Document]]
 """Records, each with a label for its position, such as "Line 3"."""
 
 MB = 2**20
@@ -61,6 +62,8 @@ class SourceInput:
     """Set only for a file in a ZIP."""
     zip_folders: Mapping[PurePath, Mapping[str, "ZipMember"]] = field(default_factory=dict)
     """The files of that ZIP, by folder and name."""
+    find_erased: Callable[[Iterable[Document]], set[str]] | None = None
+    """Returns the documents' erased sentences. `None` if the memory has no erasures."""
 
     def check_size_limit(self, megabytes: int) -> None:
         if self.size > megabytes * MB:
