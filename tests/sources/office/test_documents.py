@@ -91,6 +91,22 @@ def test_a_book_follows_its_spine_with_chapter_headings(stored, zipped):
     ]
 
 
+@pytest.mark.parametrize(
+    ("style", "text"),
+    [
+        ("vertical-align: super", "10^6"),
+        ("vertical-align: 0.4em", "10^6"),
+        ("position: relative; top: -0.33em; vertical-align: baseline", "10^6"),
+        ("margin-top: -1em; vertical-align: 0", "106"),
+    ],
+)
+@pytest.mark.parametrize(
+    "markup", ['10<span style="{}">6</span>', '<style>.x {{ {} }}</style>10<span class="x">6</span>']
+)
+def test_a_book_keeps_a_superscript_that_is_raised_by_its_style(stored, zipped, markup, style, text):
+    assert stored(zipped("a.epub", epub(markup.format(style))))[0].text == text
+
+
 def test_odt_keeps_its_structure_without_struck_or_deleted_text(stored, zipped):
     more = (
         "<tracked-changes><deletion><p>No pets.</p></deletion></tracked-changes><h outline-level='1'>Rent</h>"
@@ -115,6 +131,7 @@ LINK = r'{\field{\*\fldinst{HYPERLINK "https://example.com"}}{\fldrslt{\ul site}
         (r"Rent {\deleted\revauth1 950}{\revised 875}\v secret\plain .", "Rent 875."),
         (r"\ansicpg1251 \'c4\'e0 \u-10179?\u-8704?", "Да 😀"),
         (r"10{\super 2} on the 1{\super st}", "10^2 on the 1st"),
+        (r"10{\up8 6} or {\up0 7}", "10^6 or 7"),
         (r"Rent{\super\chftn}{\*\footnote\plain Monthly}.", "Rent [Monthly]."),
         (r"\trowd Gas\cell 40\cell\row", "Gas | 40"),
         (r"\trowd{\pard\intbl Café\par}\cell{\pard\intbl 40\par}\cell\row", "Café | 40"),

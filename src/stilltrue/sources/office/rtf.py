@@ -98,7 +98,7 @@ def _apply_control_word(group: _Group, word: str, argument: str | None) -> _Grou
 def _rewrite_control_word(group: _Group, word: str, argument: str | None) -> str:
     if word == "par" and (group.is_in_table or group.is_in_footnote):
         return " "
-    if word == "super" and not group.hidden_by:
+    if (word == "super" or (word == "up" and int(argument or 1) > 0)) and not group.hidden_by:
         return _RAISED
     if word in _REPLACEMENTS and "footnote" not in group.hidden_by:
         return _REPLACEMENTS[word]
