@@ -88,9 +88,9 @@ class Dovecot:
 
 @contextmanager
 def dovecot():
-    # Dovecot will not read mail as root. Its user must reach the folder, and a socket's path must be short.
+    # Dovecot will not read mail as root. Its user must reach the folder, and TMPDIR may be private.
     account = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody")
-    with TemporaryDirectory() as name:
+    with TemporaryDirectory(dir="/tmp") as name:
         server = Dovecot(folder := Path(name), *free_ports(1))
         folder.chmod(0o755)
         (folder / "mail").mkdir()
