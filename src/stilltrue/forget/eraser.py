@@ -4,6 +4,7 @@ To make a new kind of data erasable, subclass `Eraser` and list it in `_erasers`
 synced or exported, add their table to `store/feature_tables.py` too, so that erasures reach other devices and backups.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -30,7 +31,7 @@ class ErasedRows:
     """Whether anything was deleted that `counts` leaves out."""
 
 
-class Eraser:
+class Eraser(ABC):
     """One instance serves one erasure, and its methods are called in the order below, in one transaction.
 
     A preview calls them too, and is then rolled back.
@@ -54,6 +55,7 @@ class Eraser:
         """Return the chat messages that must go with the feature's selected rows."""
         return set()
 
+    @abstractmethod
     def erase(
         self, tx: Transaction, selection: "ErasureSelection", observations: Collection[bytes], feeds: set[bytes]
     ) -> ErasedRows:
@@ -62,10 +64,10 @@ class Eraser:
         `observations` are the global ids of the observations just deleted. `feeds` are the ids of the feeds, such as a
         town's fetched places, that have just lost items.
         """
-        raise NotImplementedError
 
     def clean_up(self, tx: Transaction) -> None:
         """Delete the rows that are orphaned now that the chunks are gone. A preview does not call this."""
+        return
 
 
 MakeErasers = Callable[[], list[Eraser]]

@@ -74,9 +74,7 @@ class ImportFilter:
 
     def filter_document(self, document: Document, location: str) -> Document | None:
         """Return the part of the document that may be stored, if any. Its passages are filtered as they are read."""
-        gid = document.gid or digest(self._scope, document.content)
-        time = to_micros(document.time)
-        sent = identifying_time_and_author(document.kind, document.dated, time, document.author, document.app)
+        gid, time, sent = self._identify(document)
         if (
             document.kind == "quoted"
             and not self._again
@@ -103,9 +101,7 @@ class ImportFilter:
 
     def erased_sentences(self, document: Document, location: str) -> Iterator[str]:
         """Yield the sentences that were erased with their whole passage, or from this location."""
-        time = to_micros(document.time)
-        sent = identifying_time_and_author(document.kind, document.dated, time, document.author, document.app)
-        gid = document.gid or digest(self._scope, document.content)
+        gid, time, sent = self._identify(document)
         scoped_locations = self._blocked_locations(sent, [location] if location else [], gid)
         for text in (passage.text for passage in document.passages):
             is_whole = self.is_text_erased(text, sent, (time, document.author)) or self._is_erased_in_another_form(
@@ -160,6 +156,12 @@ class ImportFilter:
         for fingerprint in fingerprints:
             self._tombstones.remove(fingerprint)
         return False
+
+    def _identify(self, document: Document) -> tuple[bytes, int, TimeAndAuthor | None]:
+        """Return the document's global id, its time, and what identifies its text besides the words."""
+        time = to_micros(document.time)
+        sent = identifying_time_and_author(document.kind, document.dated, time, document.author, document.app)
+        return document.gid or digest(self._scope, document.content), time, sent
 
     def _is_of_erased_series(self, thread: str | None) -> bool:
         return self.is_any_blocked(

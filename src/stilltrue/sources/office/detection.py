@@ -3,24 +3,20 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
 
-from stilltrue.documents import Document
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files.docx import read_docx
 from stilltrue.sources.files.epub import read_epub
-from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.inputs import FormatReader, SourceInput
 from stilltrue.sources.office.odt import read_odt
 from stilltrue.sources.office.pptx import read_pptx
 from stilltrue.sources.office.xlsx import read_xlsx
-
-_Reader = Callable[[SourceInput], Iterator[Document]]
 
 # The name of a ZIP's first file starts at byte 30.
 _FIRST_PART = re.compile(
     rb"PK\x03\x04.{26}(?:\[Content_Types\]\.xml|_rels/|docProps/|xl/|ppt/|mimetype|META-INF/|OEBPS/|EPUB/)", re.DOTALL
 )
-_READERS_BY_MAIN_PART: dict[str, _Reader] = {
+_READERS_BY_MAIN_PART: dict[str, FormatReader] = {
     "xl/workbook.xml": read_xlsx,
     "ppt/presentation.xml": read_pptx,
     "word/document.xml": read_docx,
@@ -33,7 +29,7 @@ def starts_like_package(start: bytes) -> bool:
     return bool(_FIRST_PART.match(start))
 
 
-def find_package_reader(source: SourceInput) -> _Reader | None:
+def find_package_reader(source: SourceInput) -> FormatReader | None:
     """Choose by the ZIP's list of files. Return `None` for an ordinary ZIP, or one whose list is lost."""
     try:
         with zipfile.ZipFile(source.stream) as archive:
