@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from devices import PASSPHRASE, assert_agree, batch_files, held, opened, pages, settle, texts
+from servers.scripted import Say
 
 from stilltrue.sync.remotes.folder import FolderRemote
 
@@ -248,3 +249,44 @@ def test_an_erasure_reaches_the_outbound_log_of_another_device(pair, how):
     settle(laptop, desktop)
     urls = [request.url for request in desktop.outbound() if request.purpose == "add a URL"]
     assert urls == ["https://bakery.example", "(erased)", "https://library.example"]
+
+
+@pytest.fixture
+def task_device(keyword_memory, remote, cast, tmp_path):
+    """A synced device. `read` runs a task there that reads a file of its workspace."""
+
+    def read(name, text):
+        (tmp_path / "work").mkdir(exist_ok=True)
+        (tmp_path / "work" / name).write_text(text)
+        cast(act=[Say(calls=[("read_file", {"path": name})]), "Done."])
+        return keyword_memory.do("Read it.", workspace=tmp_path / "work").id
+
+    keyword_memory.sync(remote, PASSPHRASE)
+    return keyword_memory, read
+
+
+@pytest.mark.parametrize("how", ["phrase", "path", "copy"])
+def test_an_erasure_reaches_the_task_logs_of_another_device(task_device, joined, write, tmp_path, assert_erased, how):
+    (desktop, read), laptop = task_device, joined("laptop")
+    text = f"The safe opens with {SECRET}."
+    read("safe.txt", text)
+    other = read("list.txt", "Buy rice.")
+    if how == "copy":
+        laptop.add(write("copy.txt", text))
+    settle(desktop, laptop)
+    assert SECRET.encode() in pages(desktop)
+    source = {"path": tmp_path / "work" / "safe.txt", "copy": tmp_path / "files" / "copy.txt"}.get(how)
+    laptop.forget(source=source, matching=None if source else SECRET)
+    settle(laptop, desktop)
+    assert_erased(laptop, desktop)
+    assert [task.id for task in desktop.tasks.all()] == [other]
+
+
+def test_a_later_task_is_not_erased_by_an_old_erasure(task_device, joined):
+    (desktop, read), laptop = task_device, joined("laptop")
+    laptop.forget(matching="rice")
+    settle(laptop, desktop)
+    later = read("list.txt", "Buy rice.")
+    laptop.forget(matching="tea")
+    settle(laptop, desktop)
+    assert [task.id for task in desktop.tasks.all()] == [later]

@@ -336,3 +336,29 @@ def test_two_devices_that_both_keep_an_old_version_keep_one(joined, write, tmp_p
     settle(*devices[1:])
     assert words_in(devices[2]) == ["figs", "rice", "rice", "tea"]
     assert_agree(*devices[1:])
+
+
+@pytest.mark.parametrize("is_synced_between", [False, True])
+@pytest.mark.parametrize(
+    ("series_lines", "hours"),
+    [
+        ("LAST-MODIFIED:20260203T000000Z", [9, 9]),
+        ("LAST-MODIFIED:20260203T000000Z\nEXDATE:20260302T090000Z", [9]),
+        ("LAST-MODIFIED:20260201T000000Z", [9, 15]),
+    ],
+)
+def test_the_newer_of_a_series_and_an_invitation_wins_on_both_devices(
+    pair, write, series_lines, hours, is_synced_between
+):
+    series = f"DTSTART:20260301T090000Z\nRRULE:FREQ=DAILY;COUNT=2\n{series_lines}"
+    invitation = "DTSTART:20260302T150000Z\nRECURRENCE-ID:20260302T090000Z\nLAST-MODIFIED:20260202T000000Z"
+    for memory, name, lines in zip(pair, ("work.ics", "invite.ics"), (series, invitation), strict=True):
+        memory.add(
+            write(name, f"BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nSUMMARY:Choir\n{lines}\nEND:VEVENT\nEND:VCALENDAR\n")
+        )
+        if is_synced_between:
+            settle(*pair)
+    settle(*pair)
+    assert_agree(*pair)
+    days = (pair[0].search("choir", since=day, until=day).hits for day in ("2026-03-01", "2026-03-02"))
+    assert [hit.time.astimezone(UTC).hour for hits in days for hit in hits] == hours

@@ -181,8 +181,7 @@ def _write_text_tombstones(
 ) -> None:
     tombstones, is_repeated = Tombstones(tx), selection.is_echo or selection.is_reapplied
     if is_repeated:  # A chunk may have gone for one erased sentence, and its other sentences must not be blocked.
-        filters = {scope: ImportFilter(tombstones, scope) for scope in {chunk.scope for chunk in erased}}
-        erased = [c for c in erased if tombstones.has(chunk_fingerprint(c.gid)) or filters[c.scope].is_chunk_erased(c)]
+        erased = wholly_erased_chunks(tombstones, erased)
     fingerprinter = ChunkFingerprinter(tx, in_every_scope and not is_repeated)
     tombstones.add(fingerprinter.fingerprints([*erased, *selection.shared_chunks], selection.cut_sentences))
     if selection.phrase:
@@ -191,6 +190,12 @@ def _write_text_tombstones(
     tombstones.add(selection.extra_tombstones)
     if selection.phrase and selection.blocks_phrase:
         blocklist.block(tombstones, tx.confined_to, selection.phrase)
+
+
+def wholly_erased_chunks(tombstones: Tombstones, erased: list[ErasedChunk]) -> list[ErasedChunk]:
+    """Return the chunks that an earlier erasure took as a whole, and not for one of their sentences."""
+    filters = {scope: ImportFilter(tombstones, scope) for scope in {chunk.scope for chunk in erased}}
+    return [c for c in erased if tombstones.has(chunk_fingerprint(c.gid)) or filters[c.scope].is_chunk_erased(c)]
 
 
 def _remove_exemptions(tombstones: Tombstones, chunk: ErasedChunk, phrase: PhraseMatcher) -> None:

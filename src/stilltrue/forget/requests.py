@@ -15,6 +15,7 @@ from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.device_logs import period_fingerprints
 from stilltrue.forget.erase import MAX_LISTED_ITEMS, erase
 from stilltrue.forget.eraser import Eraser
+from stilltrue.forget.secret_matches import without_matches_in_secrets
 from stilltrue.forget.select import ErasureCandidate, ForgetConditions
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.results.erasures import ErasureReason, ErasureReport
@@ -108,8 +109,12 @@ def _select_and_erase(
     context: Context, reader: FactReader, request: ForgetRequest, conditions: ForgetConditions, erasers: list[Eraser]
 ) -> tuple[ErasureSelection, ErasureReport]:
     tx, phrase = reader.tx, conditions.phrase
-    to_erase, kept = _split_erased_and_kept(select.find_candidates(tx, request.ids, conditions, erasers), request)
-    notes = _selection_notes(tx, conditions, kept, request) + _other_device_notes(tx, conditions.location, to_erase)
+    found = select.find_candidates(tx, request.ids, conditions, erasers)
+    if phrase and context.hides_secrets:
+        found = without_matches_in_secrets(context.database, tx, found, phrase)
+    to_erase, kept = _split_erased_and_kept(found, request)
+    notes = _selection_notes(tx, conditions, kept, request, counts_parts_of_words=not context.hides_secrets)
+    notes += _other_device_notes(tx, conditions.location, to_erase)
     selection = ErasureSelection(erasers, phrase, blocks_phrase=bool(phrase) and not conditions.has_filters)
     selection.extra_tombstones = _exemptions(tx, kept, phrase)
     _add_unlisted_rows(tx, conditions, selection, keeps_chunks=any(candidate.kind == "chunk" for candidate in kept))
@@ -160,7 +165,7 @@ def _add_candidates(
         if candidate.kind == "chunk":
             (to_cut if candidate.reason == "text" else selection.chunks).add(candidate.number)
         elif candidate.kind == "task":
-            selection.messages |= tasks.task_message_ids(tx, candidate.number)
+            selection.messages |= tasks.task_message_ids(tx, [candidate.number])
         elif not candidate.observations:
             tables.get(candidate.kind, selection.feature_rows[candidate.kind]).add(candidate.number)
     erased = observations.by_numbers(tx, selection.observations)
@@ -247,13 +252,18 @@ def _exemptions(tx: Transaction, kept: list[ErasureCandidate], phrase: PhraseMat
 
 
 def _selection_notes(
-    tx: Transaction, conditions: ForgetConditions, kept: list[ErasureCandidate], request: ForgetRequest
+    tx: Transaction,
+    conditions: ForgetConditions,
+    kept: list[ErasureCandidate],
+    request: ForgetRequest,
+    *,
+    counts_parts_of_words: bool,
 ) -> list[str]:
     notes = []
     if kept:
         items = format_count(len(kept), "matching item")
         notes.append(f"Leaves {items} that you kept, or that came after the preview.")
-    if conditions.phrase and not (conditions.phrase.partial or conditions.has_filters):
+    if counts_parts_of_words and conditions.phrase and not (conditions.phrase.partial or conditions.has_filters):
         within_words = PhraseMatcher(request.matching or "", partial=True)
         if count := sum(
             within_words(text) and not conditions.phrase(text) for _, text, *_ in delete.searchable_fields(tx)
@@ -276,6 +286,9 @@ def _other_device_notes(tx: Transaction, location: str | None, to_erase: list[Er
 def _sync_notes(tx: Transaction, failure: str | None) -> list[str]:
     if streams.get_remote_config(tx):
         unseen = [f"What has not reached this device was not looked through. {failure}"] if failure else []
-        return ["The remote and your other devices follow at the next sync, which `serve` makes at once.", *unseen]
+        return [
+            "The remote, your other devices and their task logs follow at the next sync, which `serve` makes at once.",
+            *unseen,
+        ]
     has_ever_synced = tx.meta(sync_records.NAME_KEY_SETTING)
     return ["Sync is off here, so the remote and your other devices keep it."] if has_ever_synced else []

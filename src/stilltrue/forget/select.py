@@ -141,7 +141,7 @@ def _candidates_for_id(tx: Transaction, kind: str, number: int) -> list[ErasureC
         ]
     matched: tuple[int, ...] = ()
     if kind == "task":
-        exists = bool(tasks.task_message_ids(tx, number))
+        exists = bool(tasks.task_message_ids(tx, [number]))
     elif kind == "chunk":
         exists = bool(chunks.fetch(tx, [number]))
     else:

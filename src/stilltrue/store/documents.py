@@ -31,6 +31,8 @@ from stilltrue.store.sources import IS_NOT_HISTORY_SQL
 from stilltrue.store.tombstones import Tombstones
 
 LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
+# A series is read at least this far ahead, so a day that it lacks before then was deleted.
+_SERIES_READ_AHEAD_MICROS = 365 * 86_400 * 10**6
 
 
 def has_extracted_facts(tx: Transaction, content: bytes) -> bool:
@@ -159,17 +161,32 @@ class DocumentWriter:
         for thread in threads:
             self._keep_highest(self._revisions(thread))
         for series in set(map(event_series_thread, threads)):
-            days: dict[str, list[tuple[int, int]]] = defaultdict(list)
-            for number, revision in self._revisions(series):
-                for key in self._tx.column(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
-                    days[event_occurrence_thread(series, key)].append((number, revision))
-            for thread, in_series in days.items():
-                newest = max(revision for _, revision in in_series)
-                for invitation, revision in self._revisions(thread):
-                    if revision > newest:
-                        self._keep_highest([*in_series, (invitation, revision)])
-                    elif not self.remote_locations(invitation):  # The device that has it would only put it back.
-                        self.remove(invitation)
+            if invitations := self._invitations(series):
+                self._settle_invitations(series, invitations)
+
+    def _invitations(self, series: str) -> list[tuple[int, str, int]]:
+        """Return the id, thread and revision of each invitation to one day of the series."""
+        return self._tx.rows(
+            "SELECT id, thread, revision FROM documents WHERE revision NOTNULL AND instr(thread, '/') "
+            "AND thread > ?1 || '/' AND thread < ?1 || '0' AND scope = ?2 AND NOT outdated",
+            *(series, self._tx.scope),
+        )
+
+    def _settle_invitations(self, series: str, invitations: list[tuple[int, str, int]]) -> None:
+        """An invitation replaces its day of an older series, and gives way to a newer series from any device."""
+        tx, occurrences = self._tx, self._revisions(series)
+        days: dict[str, list[int]] = defaultdict(list)
+        for number, _ in occurrences:
+            for key in tx.column(f"SELECT DISTINCT key FROM {LOCAL_ORIGINS_SQL} AND document = ?", number):
+                days[event_occurrence_thread(series, key)].append(number)
+        newest = max((revision for _, revision in occurrences), default=-1)
+        for invitation, thread, revision in invitations:
+            start = tx.value("SELECT min(time) FROM chunks WHERE document = ?", invitation) or 0
+            if revision > newest:
+                for number in days.pop(thread, ()):
+                    self.remove(number)
+            elif thread in days or start < tx.now + _SERIES_READ_AHEAD_MICROS:
+                self.remove(invitation)
 
     def _revisions(self, thread: str) -> list[tuple[int, int]]:
         return self._tx.rows(

@@ -29,6 +29,7 @@ class FileChangeRow(NamedTuple):
 
 class TaskLogText(NamedTuple):
     task: int
+    scope: str
     workspace: str
     text: str
     is_listing: bool
@@ -148,10 +149,19 @@ def log_texts(tx: Transaction) -> Iterator[TaskLogText]:
         f"SELECT task, concat_ws(char(0), part, tool, subject, {arguments}, result), tool = 'list_files' FROM actions "
         "UNION ALL SELECT task, path, 0 FROM changes UNION ALL SELECT task, before, 0 FROM changes WHERE before NOTNULL"
     )
-    query = f"SELECT t.id, workspace, x.text, is_listing FROM ({texts}) x, {_TASKS} AND t.id = x.task"
-    for task, workspace, text, is_listing in tx.sql.execute(query, (tx.confined_to,)):
+    query = f"SELECT t.id, c.scope, workspace, x.text, is_listing FROM ({texts}) x, {_TASKS} AND t.id = x.task"
+    for task, scope, workspace, text, is_listing in tx.sql.execute(query, (tx.confined_to,)):
         decoded = text if isinstance(text, str) else text.decode(errors="replace")
-        yield TaskLogText(task, workspace, decoded, bool(is_listing))
+        yield TaskLogText(task, scope, workspace, decoded, bool(is_listing))
+
+
+def action_subjects(tx: Transaction) -> list[tuple[int, str, str, str]]:
+    """Return the task, scope and workspace of each tool call, and the path, URL or command that it worked on."""
+    return tx.rows(
+        f"SELECT DISTINCT t.id, c.scope, workspace, ifnull(subject, '') FROM actions a, {_TASKS} "
+        "AND t.id = a.task AND tool != 'list_files'",
+        tx.confined_to,
+    )
 
 
 def erase_rules(tx: Transaction, matches: Callable[[str], bool]) -> int:
@@ -192,5 +202,6 @@ def outbound_request_ids(tx: Transaction, numbers: Iterable[int]) -> set[int]:
     return tx.id_set(f"SELECT id FROM outbound WHERE url IN ({fetched})", ids_json(numbers))
 
 
-def task_message_ids(tx: Transaction, task: int) -> set[int]:
-    return tx.id_set(f"SELECT m.id FROM {_TASKS} AND t.id = ?2", tx.confined_to, task)
+def task_message_ids(tx: Transaction, numbers: Iterable[int]) -> set[int]:
+    query = f"SELECT m.id FROM {_TASKS} AND t.id IN (SELECT value FROM json_each(?2))"
+    return tx.id_set(query, tx.confined_to, ids_json(numbers))

@@ -81,18 +81,25 @@ def _normalize(text: str) -> str:
 
 
 class Tombstones:
-    """The stored tombstones. `elsewhere` limits lookups to those from other devices (true) or this device (false)."""
+    """The stored tombstones.
 
-    def __init__(self, tx: Transaction, *, elsewhere: bool | None = None) -> None:
-        self._tx, self._elsewhere = tx, elsewhere
+    `elsewhere` limits lookups to those from other devices (true) or this device (false), and `after` to those that were
+    stored after that `last_number`.
+    """
+
+    def __init__(self, tx: Transaction, *, elsewhere: bool | None = None, after: int = 0) -> None:
+        self._tx, self._elsewhere, self._after = tx, elsewhere, after
         self.exist = bool(tx.value("SELECT 1 FROM erasures WHERE elsewhere = ifnull(?, elsewhere) LIMIT 1", elsewhere))
 
     def has(self, fingerprint: Fingerprint) -> bool:
-        return self._has(fingerprint, self._elsewhere)
+        return self._has(fingerprint, self._elsewhere, self._after)
 
     def has_from_any_device(self, fingerprint: Fingerprint) -> bool:
         """Look up a fingerprint that only qualifies others, and that two devices may both have written."""
-        return self._has(fingerprint, None)
+        return self._has(fingerprint, None, 0)
+
+    def last_number(self) -> int:
+        return int(self._tx.value("SELECT ifnull(max(id), 0) FROM erasures"))
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_fingerprint(gid))
@@ -134,9 +141,11 @@ class Tombstones:
             tx.sql.executemany(f"INSERT OR IGNORE INTO {table} (gid, device, seq) VALUES (?, ?, ?)", rows)
         return bool(tx.value(count) > before)
 
-    def _has(self, fingerprint: Fingerprint, elsewhere: bool | None) -> bool:
-        query = "SELECT 1 FROM erasures WHERE gid = ? AND elsewhere = ifnull(?, elsewhere)"
-        return self.exist and any(self._tx.value(query, hashed, elsewhere) for hashed in self._hashes(fingerprint))
+    def _has(self, fingerprint: Fingerprint, elsewhere: bool | None, after: int) -> bool:
+        query = "SELECT 1 FROM erasures WHERE gid = ? AND elsewhere = ifnull(?, elsewhere) AND id > ?"
+        return self.exist and any(
+            self._tx.value(query, hashed, elsewhere, after) for hashed in self._hashes(fingerprint)
+        )
 
     @cached_property
     def _keys(self) -> list[bytes]:

@@ -14,13 +14,14 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_write_transaction
 from stilltrue.forget.derived_rows import add_derived_rows
 from stilltrue.forget.device_logs import find_log_entries_to_erase
-from stilltrue.forget.erase import erase
+from stilltrue.forget.erase import erase, wholly_erased_chunks
 from stilltrue.forget.eraser import MakeErasers
 from stilltrue.forget.reapply import SELECTED_TABLES, find_rows_to_erase, selection_from_rows
 from stilltrue.forget.selection import ErasureSelection
+from stilltrue.forget.task_logs import find_tasks_by_tombstones, find_tasks_that_read
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.sources.inputs import content_digest
-from stilltrue.store import delete, watches
+from stilltrue.store import delete, tasks, watches
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.sync import outbox, serialize, streams, sync_records
@@ -29,6 +30,8 @@ from stilltrue.store.sync.row_versions import STATE_DROPPED, STATE_ERASED, RowVe
 from stilltrue.store.tombstones import Tombstones
 
 RowIdSetsByKind = Mapping[str, set[int]]
+
+_LAST_APPLIED_TO_TASKS = "tombstone applied to tasks"
 
 
 class DeletionApplier:
@@ -75,14 +78,7 @@ class DeletionApplier:
             if since := streams.job_pending_since(tx, "screening"):
                 tombstones = Tombstones(tx, elsewhere=True)
                 self._erase_by_tombstones(fact_reader, tombstones, sync_records.unshared_rows(tx))
-                watched = watches.list_watches(tx)
-                ended = {watch.number for watch in watched if tombstones.has_address(watch.scope, watch.address)}
-                requests, queries = find_log_entries_to_erase(tx, tombstones)
-                if ended or requests or queries:
-                    local = ErasureSelection(
-                        self._make_erasers(), is_echo=True, watches=ended, requests=requests, queries=queries
-                    )
-                    erase(self._context, fact_reader, local)
+                self._erase_local_rows(fact_reader, tombstones)
                 streams.complete_job(tx, "screening", since)
         return True
 
@@ -104,6 +100,21 @@ class DeletionApplier:
             for kind, numbers in dropped.items():  # Rows that stay get a version that beats the drop.
                 sync_records.mark_changed(tx, kind, numbers)
 
+    def _erase_local_rows(self, fact_reader: FactReader, tombstones: Tombstones) -> None:
+        """Erase from the watches, logs and tasks of this device, which the erasing device could not see."""
+        tx, local = fact_reader.tx, ErasureSelection(self._make_erasers(), is_echo=True)
+        local.watches = {
+            one.number for one in watches.list_watches(tx) if tombstones.has_address(one.scope, one.address)
+        }
+        local.requests, local.queries = find_log_entries_to_erase(tx, tombstones)
+        # Each erasure is applied to tasks once. A task that ran since then was meant to read what it did.
+        new = Tombstones(tx, elsewhere=True, after=tx.meta(_LAST_APPLIED_TO_TASKS) or 0)
+        local.messages = tasks.task_message_ids(tx, find_tasks_by_tombstones(tx, new))
+        tx.set_meta(_LAST_APPLIED_TO_TASKS, new.last_number())
+        if local.watches or local.requests or local.queries or local.messages:
+            add_derived_rows(tx, local)
+            self.erased += erase(self._context, fact_reader, local).counts["messages"]
+
     def _erase_by_tombstones(self, fact_reader: FactReader, tombstones: Tombstones, rows: RowIdSetsByKind) -> None:
         """Erase those of `rows` that match. Pass only rows that the erasing device had not seen: it kept the rest."""
         self._erase(fact_reader, find_rows_to_erase(fact_reader.tx, tombstones, rows))
@@ -116,6 +127,10 @@ class DeletionApplier:
         selection.chunks |= serialize.child_rows(tx, "chunks", "document", "documents", selection.documents)
         selection.messages |= serialize.child_rows(tx, "messages", "chat", "chats", selection.chats)
         selection.chunks |= _statement_chunks_to_erase(tx, selection.observations)
+        if tasks.list_tasks(tx, 1):
+            whole = wholly_erased_chunks(Tombstones(tx), list(delete.load_chunks_to_erase(tx, selection.chunks)))
+            readers = find_tasks_that_read(tx, None, {chunk.number for chunk in whole})
+            selection.messages |= tasks.task_message_ids(tx, readers)
         confirmed = feed_fetches.confirmed_observations(tx, rows.get("fetches", ()))
         add_derived_rows(tx, selection)
         counts = erase(self._context, fact_reader, selection).counts

@@ -73,3 +73,13 @@ def test_an_assistant_cannot_test_a_guess_by_stating_it(home, keyword_memory, gu
             with pytest.raises(StilltrueError, match="looks like a password"):
                 assistant.remember("It is so." if slot else f"The wifi password is {guess}.", **slot)
     assert keyword_memory.facts(subject="safe") == [safe]
+
+
+def test_an_assistant_cannot_test_a_guess_by_previewing_an_erasure(home, keyword_memory):
+    fill(keyword_memory, *RIGHT)
+    with Memory(home, assistant="coder") as assistant:
+        for guess, partial in [*((secret, False) for secret in RIGHT), ("password is sunf", True), ("sunfl", False)]:
+            preview = assistant.forget(matching=guess, partial=partial, dry_run=True)
+            assert (preview.items, preview.notes) == ([], [])
+        assert assistant.forget(matching="wifi", dry_run=True).items
+    assert all(keyword_memory.forget(matching=secret, dry_run=True).items for secret in RIGHT)

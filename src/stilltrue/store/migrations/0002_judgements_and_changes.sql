@@ -56,6 +56,7 @@ ALTER TABLE sources ADD COLUMN left_out INTEGER NOT NULL DEFAULT 0;     -- how m
 ALTER TABLE sources ADD COLUMN replaced_by INTEGER REFERENCES sources ON DELETE SET NULL;  -- its newer version
 CREATE INDEX sources_by_version ON sources (version);
 CREATE INDEX sources_by_successor ON sources (replaced_by) WHERE replaced_by NOTNULL;
+CREATE INDEX documents_of_invitations ON documents (thread) WHERE revision NOTNULL AND instr(thread, '/');
 CREATE INDEX chunks_outdated ON chunks (document) WHERE outdated;
 -- This device's own: the documents that were stored without some of their text, which may be let in later.
 CREATE TABLE filtered (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE) STRICT;
