@@ -13,7 +13,7 @@ from exports import chatgpt
 from typer.testing import CliRunner
 
 from stilltrue.cli import build_cli
-from stilltrue.settings import SETTINGS
+from stilltrue.memory import ALL_SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "src" / "stilltrue"
@@ -155,7 +155,7 @@ def test_every_example_of_a_period_is_read_whole(keyword_memory):
 
 def test_every_setting_is_in_the_reference():
     reference = (ROOT / "docs" / "reference.md").read_text()
-    assert [name for name in SETTINGS if f"`{name}`" not in reference] == []
+    assert [name for name in ALL_SETTINGS if f"`{name}`" not in reference] == []
 
 
 def test_every_link_leads_to_a_page_and_a_heading():

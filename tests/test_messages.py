@@ -8,6 +8,7 @@ import pytest
 import stilltrue
 from stilltrue.errors import NotFoundError
 from stilltrue.messages import WORDINGS, user_message, worded_for
+from stilltrue.travel.messages import WORDINGS as TRIP_WORDINGS
 
 
 @pytest.mark.parametrize(
@@ -40,15 +41,16 @@ def test_a_message_survives_the_copy_that_json_output_makes():
     assert (message.code, message.parts) == ("unknown_chat", {"number": 2}) and "chat_2" in message
 
 
-def test_every_wording_is_used_and_is_given_its_parts():
+@pytest.mark.parametrize(("function", "wordings"), [("user_message", WORDINGS), ("trip_message", TRIP_WORDINGS)])
+def test_every_wording_is_used_and_is_given_its_parts(function, wordings):
     used = set()
     for path in Path(stilltrue.__file__).parent.rglob("*.py"):
         source = path.read_text(encoding="utf-8")
-        for node in ast.walk(ast.parse(source if "user_message(" in source else "")):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "user_message":
+        for node in ast.walk(ast.parse(source if f"{function}(" in source else "")):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) == function:
                 for code in (part.value for part in ast.walk(node.args[0]) if isinstance(part, ast.Constant)):
-                    templates = " ".join([WORDINGS[code].problem, *WORDINGS[code].advice.values()])
+                    templates = " ".join([wordings[code].problem, *wordings[code].advice.values()])
                     wanted = {name for _, name, _, _ in string.Formatter().parse(templates) if name}
                     assert {keyword.arg for keyword in node.keywords} == wanted, code
                     used.add(code)
-    assert used == set(WORDINGS)
+    assert used == set(wordings)

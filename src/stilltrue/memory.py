@@ -13,6 +13,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self, TextIO
 
+from stilltrue.agent.settings import AGENT_SETTINGS
+from stilltrue.capture.settings import CAPTURE_SETTINGS
 from stilltrue.clock import Clock
 from stilltrue.documents import SCREEN_KIND
 from stilltrue.errors import StilltrueError, UsageError
@@ -25,10 +27,12 @@ from stilltrue.results.search import ActivityHistogram, SearchResult
 from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.search.filters import SearchFilters, time_bounds
 from stilltrue.search.searcher import Searcher
-from stilltrue.settings import Settings, find_home
+from stilltrue.settings import SETTINGS, Settings, find_home
 from stilltrue.sources.projects import validate_scope
 from stilltrue.store.database import Database
 from stilltrue.store.logs import outbound
+from stilltrue.sync.settings import SYNC_SETTINGS
+from stilltrue.travel.settings import TRAVEL_SETTINGS
 
 if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
@@ -60,6 +64,8 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 Time = datetime | date | str
 
+ALL_SETTINGS = SETTINGS | AGENT_SETTINGS | CAPTURE_SETTINGS | SYNC_SETTINGS | TRAVEL_SETTINGS
+
 
 class Memory:
     """A person's memory, in the folder `home`. Threads may share one, and processes may share a home.
@@ -82,7 +88,7 @@ class Memory:
             now if isinstance(now, Clock) else Clock(now),
         )
         self._database = Database(find_home(home), validate_scope(scope), clock, passphrase)
-        self.config = Settings(self._database.home)
+        self.config = Settings(self._database.home, ALL_SETTINGS)
         self._network = NetworkClient(
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"
         )

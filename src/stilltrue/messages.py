@@ -3,7 +3,8 @@
 A terminal user is told which command to run, and a user of the app which control to use. An assistant is pointed to
 its own tools, or to the user. A face with no advice of its own gets the terminal's.
 
-To change such a message, edit `WORDINGS`. Any other message is written where it is raised: search for its words.
+To change such a message, edit `WORDINGS`, here or in a feature's `messages.py`. Any other message is written where it
+is raised: search for its words.
 """
 
 from collections.abc import Iterator
@@ -30,8 +31,11 @@ class Wording:
             "assistant": terminal if assistant is None else assistant,
         }
 
+    def fill(self, code: str, parts: MessageParts) -> "Message":
+        return Message(f"{self.problem} {self.advice[_face.get()]}".format(**parts).strip(), code, parts)
 
-def _run(problem: str, command: str, *, app: str | None = None) -> Wording:
+
+def command_wording(problem: str, command: str, *, app: str | None = None) -> Wording:
     """Word a problem that a command fixes. An assistant is told that the user can run the command."""
     return Wording(problem, f"Run {command}", app=app, assistant=f"The user can run {command}")
 
@@ -53,16 +57,18 @@ WORDINGS = {
         app="That goes on in the background.",
         assistant="If no import is running, the user can run `stilltrue reindex --missing`.",
     ),
-    "not_embedded": _run("{cause}.", "`stilltrue reindex --missing` to search by meaning too."),
-    "embedder_mismatch": _run("The embedder is {model}, but the index was made by {made_by}.", "`stilltrue reindex`."),
-    "embedder_dimensions": _run(
+    "not_embedded": command_wording("{cause}.", "`stilltrue reindex --missing` to search by meaning too."),
+    "embedder_mismatch": command_wording(
+        "The embedder is {model}, but the index was made by {made_by}.", "`stilltrue reindex`."
+    ),
+    "embedder_dimensions": command_wording(
         "The embedder {model} now gives {given} dimensions, but the index has {expected}.", "`stilltrue reindex`."
     ),
-    "embedder_download": _run(
+    "embedder_download": command_wording(
         "The embedding model {model} could not be downloaded ({cause}).",
         "`stilltrue reindex --missing` when you are online, or set embedder.model to a folder.",
     ),
-    "embedder_address": _run(
+    "embedder_address": command_wording(
         "The provider {provider} has no usual address.", "`stilltrue config set embedder.base_url ADDRESS`."
     ),
     # Facts, changes, chats and tasks
@@ -113,7 +119,36 @@ WORDINGS = {
         "That incognito chat has ended.", "Use `stilltrue chat --incognito` to hold one open.", app="Start a new chat."
     ),
     "nothing_to_undo": Wording("That task has no {change} to undo.", "`stilltrue tasks show` lists its files.", app=""),
+    "statement_undone": Wording(
+        "It was said before, and undone.", "`stilltrue why observation_{number}` shows how.", app="", assistant=""
+    ),
+    "fact_undone": Wording(
+        "There is no fact_{number} here. It was undone.",
+        "`stilltrue why fact_{number}` shows how.",
+        app="",
+        assistant="",
+    ),
+    "fact_retired": Wording("That fact is retired already.", "`stilltrue why fact_{number}` shows since when.", app=""),
+    "unknown_statement": Wording("There is no {name} here.", "`stilltrue why` lists a fact's statements.", app=""),
+    "source_of_answer": Wording(
+        "A web or query result belongs to its answer.", "`stilltrue chats show ID --json` has it.", app="", assistant=""
+    ),
+    "unknown_task": Wording("There is no {name} here.", "`stilltrue tasks` lists them.", app=""),
     # Imports and watches
+    "erased_text_left_out": Wording(
+        "Left out {count}, wholly or in part, that you erased before or that has a text which you forgot.",
+        "`stilltrue add --again` takes that in.",
+        app="To take that in, run `stilltrue add --again` in a terminal.",
+        assistant="",
+    ),
+    "deleted_files_kept": Wording(
+        "{problem}. Their text is still kept.",
+        "`stilltrue watch` lets it go with them.",
+        app="Watching the folder lets it go with them.",
+    ),
+    "mailbox_not_a_page": Wording(
+        "It is a mailbox.", "Use `stilltrue watch` with this address.", app="Watch it instead."
+    ),
     "ambiguous_date": Wording(
         "{date!r} could have the day or the month first. Write it as YYYY-MM-DD, or",
         "run `stilltrue config set time.date_order dmy` (or mdy).",
@@ -162,48 +197,43 @@ WORDINGS = {
         "`stilltrue changes` downloads it.",
         app="Opening Changes downloads it.",
     ),
+    "task_needs_model": Wording(
+        "Acting needs a language model, and none is set.",
+        "Choose one with `stilltrue models use PROVIDER:NAME`, such as ollama:qwen3. "
+        "`stilltrue models --help` says more.",
+        app="Choose one under Settings, Models.",
+    ),
+    "provider_key_missing": Wording(
+        "{provider} needs a key.",
+        "Put it in the variable {variable}, or run `stilltrue keys set {provider}`.",
+        app="Give it under Settings, Models, or in the variable {variable}.",
+        assistant="The user can run `stilltrue keys set {provider}`.",
+    ),
     "model_not_named": Wording(
         "No model is named.",
         "`stilltrue models` lists them, and `models use NAME` picks one.",
         app="Name one under Settings, Models.",
     ),
-    "model_not_chosen": _run(
+    "model_not_chosen": command_wording(
         "No model is chosen.", "`stilltrue config set model.name NAME`.", app="Name one under Settings, Models."
     ),
-    "model_address": _run(
+    "model_address": command_wording(
         "{provider} needs an address.",
         "`stilltrue config set model.base_url ADDRESS`. {hint}",
         app="Give it under Settings, Models. {hint}",
     ),
-    # Trips
-    "unknown_destination": _run(
-        "{name!r} has not been added.",
-        "`stilltrue trip add` with its name first. {others}",
-        app="Add it under Trips first, with “New trip”. {others}",
-    ),
-    "entry_rule_not_fetched": Wording(
-        "{problem}", "`stilltrue trip refresh` fetches it.", app="Refresh the trip to fetch it."
-    ),
-    "entry_rule_not_watched": Wording(
-        "{problem}",
-        "`stilltrue trip watch` adds an official page.",
-        app="Watch an official page under the trip's Advice.",
-    ),
-    "watch_official_page": Wording(
-        "Watch an official page", "with `stilltrue trip watch {trip} URL`.", app="under the trip's Advice."
-    ),
-    "unknown_passport": Wording(
-        "",
-        'First say which passport you hold: `stilltrue remember "I have an Irish passport."`',
-        app="First say which passport you hold in the chat, as in “I have an Irish passport.”",
-    ),
     # Sync
+    "sync_not_set_up": Wording(
+        "Sync is not set up.",
+        "Give a folder, s3://BUCKET or a relay once: `stilltrue sync --remote DIR`.",
+        app="Set it up under Settings, Sync.",
+    ),
     "bad_batch": Wording(
         "{problem}",
         "If it stays so, run `stilltrue sync --repair` on a device that has read it.",
         app="If it stays so, use “Check and repair” on a device that has read it.",
     ),
-    "unread_batches": _run("Some batches could not be read.", "`stilltrue sync`."),
+    "unread_batches": command_wording("Some batches could not be read.", "`stilltrue sync`."),
     "sync_key_damaged": Wording(
         "{file} in {address} is damaged, or is still arriving. If it stays so,",
         _NEW_PASSPHRASE,
@@ -219,7 +249,7 @@ WORDINGS = {
         "`stilltrue sync --new-passphrase` writes it again.",
         app="Changing the passphrase writes it again.",
     ),
-    "remote_restarted": _run(
+    "remote_restarted": command_wording(
         "{address} was started afresh by another device.",
         "`stilltrue sync --off`, then give --remote again.",
         app="Stop syncing, and then set it up again.",
@@ -236,11 +266,11 @@ WORDINGS = {
         "`stilltrue lock` changes that.",
         app="",
     ),
-    "database_damaged": _run(
+    "database_damaged": command_wording(
         "{path} is damaged, or the key beside it belongs to another database. It was left as it is.",
         "`stilltrue restore FILE --replace` with a backup, or use another folder with --home.",
     ),
-    "database_failed": _run("The database refused a step ({cause}).", "`stilltrue doctor`."),
+    "database_failed": command_wording("The database refused a step ({cause}).", "`stilltrue doctor`."),
 }
 
 
@@ -258,9 +288,7 @@ class Message(str):
 
 def user_message(code: str, /, **parts: str | int) -> Message:
     """Fill in the message with this code, worded for the face that made the current call."""
-    wording = WORDINGS[code]
-    text = f"{wording.problem} {wording.advice[_face.get()]}".format(**parts).strip()
-    return Message(text, code, parts)
+    return WORDINGS[code].fill(code, parts)
 
 
 @contextmanager

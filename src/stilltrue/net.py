@@ -10,11 +10,12 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from functools import cache
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from stilltrue import keychain
 from stilltrue.errors import StilltrueError, UnreadableInputError
+from stilltrue.messages import user_message
 
 if TYPE_CHECKING:
     import ssl
@@ -23,26 +24,8 @@ if TYPE_CHECKING:
 
 ResultT = TypeVar("ResultT")
 
-# Every reason for a request. The user has allowed each by a command or a setting.
-RequestPurpose = Literal[
-    "add a URL",
-    "watch a URL",
-    "watch a mailbox",
-    "download the embedding model",
-    "download the reader",
-    "download the statement model",
-    "download a language model",
-    "ask a language model",
-    "list a provider's models",
-    "embed text",
-    "search the web",
-    "find a destination",
-    "fetch places",
-    "fetch travel advice",
-    "show the map",
-    "fetch for a task",
-    "sync",
-]
+RequestPurpose = str
+"""The reason for a request, as the outbound log shows it, such as "add a URL"."""
 
 MAX_RESPONSE_BYTES = 100 * 2**20
 MAX_REDIRECTS = 10
@@ -173,7 +156,7 @@ class NetworkClient:
         import httpx2
 
         if is_mailbox_url(url):
-            raise UnreadableInputError("It is a mailbox. Use `stilltrue watch` with this address.")
+            raise UnreadableInputError(user_message("mailbox_not_a_page"))
         deadline = time.monotonic() + TOTAL_TIMEOUT_SECONDS
         try:
             with (

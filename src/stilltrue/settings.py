@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -30,16 +31,12 @@ class Setting:
 
 
 DAYS_FORMAT = ValueFormat(r"never|(?=.*[1-9])[0-9]{1,6}(\.[0-9]{1,6})?", "a number of days above 0, or to `never`")
-_COUNT = ValueFormat(r"[1-9][0-9]{0,6}", "a whole number above 0")
-_SECONDS = ValueFormat(r"auto|(?=.*[1-9])[0-9]{1,5}(\.[0-9]{1,6})?", "a number of seconds above 0")
+COUNT_FORMAT = ValueFormat(r"[1-9][0-9]{0,6}", "a whole number above 0")
+SECONDS_FORMAT = ValueFormat(r"auto|(?=.*[1-9])[0-9]{1,5}(\.[0-9]{1,6})?", "a number of seconds above 0")
 _LAYERS = ValueFormat(r"auto|[0-9]{1,4}", "a number of layers, or to `auto`")
 # No login and no query, since settings are not encrypted and addresses are logged.
-_ADDRESS = ValueFormat(
+ADDRESS_FORMAT = ValueFormat(
     r"https?://[^\s/@?#]+(/[^\s?#]*)?", "an address such as http://127.0.0.1:8080/v1, with no key or password in it"
-)
-_TILES = ValueFormat(
-    r"none|osm|https?://(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})[^\s/@?#]+/[^\s?#]*",
-    "`none`, `osm`, or an address such as https://tiles.example/{z}/{x}/{y}.png, with no key or password in it",
 )
 
 PROVIDERS = ("none", "openai", "anthropic", "google", "ollama", "qwen", "llama", "openai-compatible")
@@ -54,6 +51,7 @@ _URL_SETTINGS = {"embedder.model": "embedder.base_url", "web.provider": "web.bas
 DEFAULT_HALF_LIVES = {"advisory": "5", "hours": "7", "price": "7", "visa": "14", "closure": "21", "transit": "21"}
 DEFAULT_HALF_LIVES |= {"place": "365", **dict.fromkeys(("preference", "personal", "geography", "note"), "never")}
 
+# A feature defines its own settings, and memory.py adds them to these.
 SETTINGS = {
     "user.name": Setting("", 'The author that "I" means, besides `user`. Separate several with commas.'),
     "time.week_start": Setting("monday", "The first day of a week.", WEEKDAYS),
@@ -61,56 +59,33 @@ SETTINGS = {
     "embedder.model": Setting(
         "Xenova/all-MiniLM-L6-v2", "A Hugging Face model with an ONNX build, a folder, `provider:name`, or `none`."
     ),
-    "embedder.base_url": Setting("", "The address of an embedder's provider, if not its usual one.", form=_ADDRESS),
+    "embedder.base_url": Setting(
+        "", "The address of an embedder's provider, if not its usual one.", form=ADDRESS_FORMAT
+    ),
     "model.provider": Setting("none", "Who runs the language model. With `none`, answers are quotations.", PROVIDERS),
     "model.name": Setting("", "The model that plans, searches and writes."),
     "model.fast_name": Setting("", "A cheaper one, for routing, summaries and reading statements."),
-    "model.base_url": Setting("", "The provider's address, if not its usual one.", form=_ADDRESS),
+    "model.base_url": Setting("", "The provider's address, if not its usual one.", form=ADDRESS_FORMAT),
     "models.download": Setting("on", "With `off`, no model of any kind is downloaded.", ("on", "off")),
     "answer.reader": Setting("on", "With `off`, answers are unchecked quotations, and never sure.", ("on", "off")),
-    "answer.max_calls": Setting("12", "The most model calls for one answer.", form=_COUNT),
-    "answer.max_seconds": Setting("auto", "The most time for one answer: 30, or 300 for a local model.", form=_SECONDS),
-    "agent.max_calls": Setting("40", "The most model calls for one task, with all its parts.", form=_COUNT),
-    "agent.max_seconds": Setting("auto", "The most time for one task: 900, or 3600 for a local model.", form=_SECONDS),
-    "agent.shell_seconds": Setting("60", "The most time for one command.", form=_COUNT),
-    "agent.sandbox": Setting("bubblewrap", "With `none`, commands run with all your rights.", ("bubblewrap", "none")),
-    "agent.readable": Setting("", "Further folders that commands may read, such as a toolchain's, written as in PATH."),
-    "agent.hosts": Setting("", "The hosts that a task may fetch from unasked. Separate several with commas."),
-    "agent.calendar": Setting("calendar.ics", "The file that events are added to: in the workspace, or a whole path."),
+    "answer.max_calls": Setting("12", "The most model calls for one answer.", form=COUNT_FORMAT),
+    "answer.max_seconds": Setting(
+        "auto", "The most time for one answer: 30, or 300 for a local model.", form=SECONDS_FORMAT
+    ),
     "llama.path": Setting("llama-server", "The llama.cpp server program."),
-    "llama.context": Setting("8192", "Its context size, in tokens.", form=_COUNT),
+    "llama.context": Setting("8192", "Its context size, in tokens.", form=COUNT_FORMAT),
     "llama.gpu_layers": Setting("auto", "Layers on the GPU. `auto` is all with CUDA or Metal, else 0.", form=_LAYERS),
     "llama.arguments": Setting("", "Further arguments for it, quoted as in a shell."),
-    "llama.start_seconds": Setting("30", "How long it may take to load a model.", form=_COUNT),
+    "llama.start_seconds": Setting("30", "How long it may take to load a model.", form=COUNT_FORMAT),
     "web.provider": Setting("none", "Who searches the web when you ask for that.", ("none", "searxng", "brave")),
-    "web.base_url": Setting("", "The address of your SearXNG.", form=_ADDRESS),
+    "web.base_url": Setting("", "The address of your SearXNG.", form=ADDRESS_FORMAT),
     "secrets.assistants": Setting("", "The assistants that may read secrets, by name. Separate several with commas."),
     "secrets.providers": Setting("", "The hosted providers that may be sent secrets.", form=_PROVIDER_NAMES),
-    "capture.cpu_percent": Setting("10", "The share of one core that recording may take, over time.", form=_COUNT),
-    "capture.idle_minutes": Setting("5", "Recording rests after this long without a key or the mouse.", form=_COUNT),
-    "capture.on_battery": Setting("wait", "Whether frames `wait` for mains power, or are `read`.", ("wait", "read")),
-    "capture.picture_days": Setting("90", "How long a frame's picture is kept. Its text stays.", form=DAYS_FORMAT),
-    "capture.picture_mb": Setting("4000", "The most disk for pictures. The oldest go first.", form=_COUNT),
     "ocr.engine": Setting("auto", "What reads the screen and screenshots.", ("auto", "rapidocr", "tesseract")),
     "ocr.languages": Setting(
         "eng", "Tesseract's languages.", form=ValueFormat(r"\w+(\+\w+)*", "names such as eng+deu")
     ),
     "ocr.in_folders": Setting("on", "Whether the pictures in an added or watched folder are read.", ("on", "off")),
-    "trip.refresh_places": Setting(
-        "needed",
-        "Whether a trip's places are fetched when a plan has `needed` it, or `weekly` too.",
-        ("needed", "weekly"),
-    ),
-    "trip.nominatim_url": Setting("https://nominatim.openstreetmap.org", "Who finds destinations.", form=_ADDRESS),
-    "trip.overpass_url": Setting("https://overpass-api.de/api/interpreter", "Who gives places.", form=_ADDRESS),
-    "trip.gov_uk_url": Setting("https://www.gov.uk/api/content", "The advice for British passports.", form=_ADDRESS),
-    "trip.state_url": Setting(
-        "https://travel.state.gov/_res/rss/TAsTWs.xml", "The advice for US passports.", form=_ADDRESS
-    ),
-    "map.tiles": Setting("none", "Who draws the map's streets: `none`, `osm`, or an address.", form=_TILES),
-    "sync.name": Setting("", "What other devices call this one, if not by its host name."),
-    "sync.screen": Setting("off", "Whether screen text, and the answers that read it, are sent.", ("off", "on")),
-    "sync.seconds": Setting("60", "How often `serve` syncs.", form=_COUNT),
     "facts.prefetch": Setting("on", "Whether facts are preloaded for likely next questions.", ("on", "off")),
     **{
         f"half_life.{kind}": Setting(days, f"Days until a fact of the kind {kind} is half as fresh.", form=DAYS_FORMAT)
@@ -131,23 +106,25 @@ def find_home(given: str | os.PathLike[str] | None) -> Path:
 class Settings:
     """Reads the file at each use, so that a running process sees another process's changes."""
 
-    def __init__(self, home: Path) -> None:
-        self._path = home / SETTINGS_FILE
+    def __init__(self, home: Path, definitions: Mapping[str, Setting] = SETTINGS) -> None:
+        self._path, self._definitions = home / SETTINGS_FILE, definitions
 
     def get(self, name: str) -> str:
-        _setting(name)
-        return _value(self._stored(), name)
+        return _value(self._stored(), name, self._definition(name))
 
     def list(self) -> dict[str, str]:
         stored = self._stored()
         given = {key.partition("@")[0] for key in stored}
-        return {name: _value(stored, name) if name in given else setting.default for name, setting in SETTINGS.items()}
+        return {
+            name: _value(stored, name, setting) if name in given else setting.default
+            for name, setting in self._definitions.items()
+        }
 
     def set(self, name: str, value: str | None) -> str:
         """Store a value, or with `None` restore the default. Return the value now in effect."""
         from filelock import FileLock
 
-        _setting(name)
+        setting = self._definition(name)
         if name == "embedder.model" and value and value != "none" and (folder := Path(value).expanduser()).is_dir():
             value = str(folder.resolve())
         try:
@@ -158,13 +135,20 @@ class Settings:
                 if name in _URL_SETTINGS and _provider_in(old) not in ("none", _provider_in(value)):
                     stored.pop(_URL_SETTINGS[name], None)
                 if value is not None:
-                    stored[key] = _validate(name, value)
+                    stored[key] = _validate(name, setting, value)
                 for unassigned in stored.keys() & _PER_PROVIDER_SETTINGS:  # Set before any provider was chosen.
                     stored[_key(stored, unassigned)] = stored.pop(unassigned)
                 write_private_file(self._path, json.dumps(stored, indent=2, ensure_ascii=False) + "\n")
         except OSError as error:
             raise StilltrueError(f"Cannot write {self._path}: {error.strerror}. Mend that and retry.") from error
         return self.get(name)
+
+    def _definition(self, name: str) -> Setting:
+        if name not in self._definitions:
+            close = difflib.get_close_matches(name, self._definitions, n=1, cutoff=0.7)
+            hint = f"Did you mean {close[0]}?" if close else "`stilltrue config list` shows them all."
+            raise UsageError(f"There is no setting {name!r}. {hint}")
+        return self._definitions[name]
 
     def _stored(self) -> dict[str, object]:
         try:
@@ -180,19 +164,11 @@ class Settings:
 def provider_settings(settings: Settings, provider: str) -> dict[str, str]:
     """Return the settings saved for a provider, whether or not it is the chosen provider."""
     stored = settings._stored() | {"model.provider": provider}
-    return {name: _value(stored, name) for name in _PER_PROVIDER_SETTINGS}
+    return {name: _value(stored, name, SETTINGS[name]) for name in _PER_PROVIDER_SETTINGS}
 
 
 def may_see_secrets(settings: Settings, group: Literal["assistants", "providers"], name: str) -> bool:
     return name.casefold() in (allowed.strip().casefold() for allowed in settings.get(f"secrets.{group}").split(","))
-
-
-def _setting(name: str) -> Setting:
-    if name not in SETTINGS:
-        close = difflib.get_close_matches(name, SETTINGS, n=1, cutoff=0.7)
-        hint = f"Did you mean {close[0]}?" if close else "`stilltrue config list` shows them all."
-        raise UsageError(f"There is no setting {name!r}. {hint}")
-    return SETTINGS[name]
 
 
 def _provider_in(value: object) -> str:
@@ -201,21 +177,23 @@ def _provider_in(value: object) -> str:
 
 
 def _key(stored: dict[str, object], name: str) -> str:
-    provider = _value(stored, "model.provider") if name in _PER_PROVIDER_SETTINGS else "none"
+    if name not in _PER_PROVIDER_SETTINGS:
+        return name
+    provider = _value(stored, "model.provider", SETTINGS["model.provider"])
     return name if provider == "none" else f"{name}@{provider}"
 
 
-def _value(stored: dict[str, object], name: str) -> str:
+def _value(stored: dict[str, object], name: str, setting: Setting) -> str:
     value = stored.get(_key(stored, name), stored.get(name))
-    return SETTINGS[name].default if value is None else _validate(name, value)
+    return setting.default if value is None else _validate(name, setting, value)
 
 
-def _validate(name: str, value: object) -> str:
-    setting, text = SETTINGS[name], sanitize_text(str(value)).strip()
+def _validate(name: str, setting: Setting, value: object) -> str:
+    text = sanitize_text(str(value)).strip()
     if setting.choices and text.lower() not in setting.choices:
         raise UsageError(f"{name} cannot be {text!r}. Set it to one of: {', '.join(setting.choices)}.")
-    if setting.form is _ADDRESS and text and not re.fullmatch(_ADDRESS.pattern, text):
-        raise UsageError(f"{name} cannot be that. Set it to {_ADDRESS.wanted}.")
+    if setting.form is ADDRESS_FORMAT and text and not re.fullmatch(ADDRESS_FORMAT.pattern, text):
+        raise UsageError(f"{name} cannot be that. Set it to {ADDRESS_FORMAT.wanted}.")
     if setting.form and text and not re.fullmatch(setting.form.pattern, text.lower()):
         raise UsageError(f"{name} cannot be {text[:60]!r}. Set it to {setting.form.wanted}.")
     is_word = setting.choices or (setting.form and "://" not in text)

@@ -15,8 +15,8 @@ import typer
 
 import stilltrue
 from stilltrue import cli, results
+from stilltrue.memory import ALL_SETTINGS
 from stilltrue.server.app import create_app
-from stilltrue.settings import SETTINGS
 
 ROOT = Path(__file__).parents[2]
 PROMISED = Path(__file__).with_name("interface.txt")
@@ -96,7 +96,7 @@ def routes(described):
 
 def test_nothing_that_the_manual_showed_is_gone(keyword_memory, connect, tmp_path):
     present = {*library(keyword_memory), *commands("stilltrue", typer.main.get_command(cli.build_cli()))}
-    present |= {*routes(create_app(None, "token", None)._app.openapi()), *(f"setting {name}" for name in SETTINGS)}
+    present |= {*routes(create_app(None, "token", None)._app.openapi()), *(f"setting {name}" for name in ALL_SETTINGS)}
     for name, tool in connect(tmp_path, "--allow-forget").tools().items():
         present |= set(properties(f"tool {name}", tool.input_schema))
     promised = set(PROMISED.read_text().splitlines())

@@ -23,6 +23,7 @@ from stilltrue.errors import StilltrueError, UsageError
 from stilltrue.facts.statements import validate_text_field
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.ids import Id, parse_id
+from stilltrue.messages import user_message
 from stilltrue.models.budget import BudgetExceededError, CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.registry import ModelRegistry
@@ -34,10 +35,6 @@ from stilltrue.text.formatting import format_day
 from stilltrue.tools import permissions
 
 MAX_REQUEST_CHARACTERS = 100_000
-NO_MODEL_MESSAGE = (
-    "Acting needs a language model, and none is set. Choose one with `stilltrue models use PROVIDER:NAME`, "
-    "such as ollama:qwen3. `stilltrue models --help` says more."
-)
 
 
 @dataclass(frozen=True)
@@ -77,7 +74,7 @@ def run(context: Context, model_registry: ModelRegistry, task_request: TaskReque
 
     trace = Trace(tell)
     if (budget := model_registry.new_budget(trace, "agent")) is None:
-        raise StilltrueError(NO_MODEL_MESSAGE)
+        raise StilltrueError(user_message("task_needs_model"))
     budget.stop, budget.reserved_calls = task_request.stop, int(task_request.is_orchestra)
     chat = None if task_request.chat is None else parse_id(task_request.chat, "chat").number
     root = workspace.resolve_root(_workspace_folder(context, task_request.workspace, chat), context.database.home)

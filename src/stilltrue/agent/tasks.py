@@ -114,7 +114,7 @@ class Tasks:
 def _find(tx: Transaction, name: str | None) -> tuple[TaskSummary, int]:
     found = tasks.list_tasks(tx, 1, task=None if name is None else parse_id(name, "task").number)
     if not found:
-        raise NotFoundError(f"There is no {'task' if name is None else name} here. `stilltrue tasks` lists them.")
+        raise NotFoundError(user_message("unknown_task", name=name or "task"))
     return found[0], found[0].id.number
 
 

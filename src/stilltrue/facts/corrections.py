@@ -9,6 +9,7 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.resolution import voided_ids
 from stilltrue.facts.statements import MAX_NAME_LENGTH, Speaker, StoredStatement, validate_text_field
 from stilltrue.ids import Id, parse_id
+from stilltrue.messages import user_message
 from stilltrue.observations import Observation, ObservationAct, ValuePeriod
 from stilltrue.results.facts import Alias, UndoReport
 from stilltrue.store.facts import facts, observations
@@ -17,7 +18,7 @@ from stilltrue.store.facts import facts, observations
 def confirm_or_retract(reader: FactReader, speaker: Speaker, fact: ValuePeriod, act: ObservationAct) -> StoredStatement:
     """Confirm or retract a fact, as of now."""
     if act == "retract" and fact.has_ended(reader.at):
-        raise StilltrueError(f"That fact is retired already. `stilltrue why fact_{fact.number}` shows since when.")
+        raise StilltrueError(user_message("fact_retired", number=fact.number))
     observation = observations.by_number(reader.tx, fact.wording)
     correction = _make_correction(observation, speaker, act, max(reader.at, fact.start))
     entries, _ = record.record_observations(reader.tx, [correction, *_resolve_doubts(reader, speaker, fact, act)])
@@ -100,7 +101,7 @@ def _find_undo_targets(reader: FactReader, name: str) -> list[Observation]:
     if target.kind == "observation":
         if found := observations.by_numbers(tx, [target.number]):
             return list(found.values())
-        raise NotFoundError(f"There is no {target} here. `stilltrue why` lists a fact's statements.")
+        raise NotFoundError(user_message("unknown_statement", name=target))
     fact = reader.get_value_period(target.number)
     if not fact.has_ended(reader.at):
         return _with_act(observations.by_fact(tx, fact.number), "state", "confirm")

@@ -36,9 +36,7 @@ class FactReader:
         assignment = observations.slot_assignment(self.tx, number)
         found = facts.by_number(self.tx, assignment[2]) if assignment else None
         if assignment and not found:
-            raise NotFoundError(
-                f"There is no fact_{number} here. It was undone: `stilltrue why fact_{number}` shows how."
-            )
+            raise NotFoundError(user_message("fact_undone", number=number))
         if not found:
             raise NotFoundError(user_message("unknown_fact", number=number))
         return found

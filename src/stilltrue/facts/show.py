@@ -7,6 +7,7 @@ from stilltrue.errors import UsageError
 from stilltrue.facts import outdated_chunks
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ids import parse_id
+from stilltrue.messages import user_message
 from stilltrue.results.facts import CURRENT_STATUSES, ChunkDetails
 from stilltrue.store import chunks
 from stilltrue.store.facts import observations
@@ -17,7 +18,7 @@ def show_citation(context: Context, name: str, neighbours: int) -> ChunkDetails:
     if target.kind == "fact":
         return _show_fact(context, target.number)
     if target.kind in ("web", "query"):
-        raise UsageError("A web or query result belongs to its answer. `stilltrue chats show ID --json` has it.")
+        raise UsageError(user_message("source_of_answer"))
     with fact_read_transaction(context) as reader:
         shown = chunks.fetch_with_neighbours(reader.tx, target.number, neighbours, is_for_owner=context.is_owner)
         [marked] = outdated_chunks.refresh_outdated_flags(reader.tx, reader.half_lives, [shown])

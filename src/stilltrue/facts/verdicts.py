@@ -7,6 +7,7 @@ from stilltrue.facts.reader import FactReader
 from stilltrue.facts.slots import LIKE_DISLIKE_ATTRIBUTE
 from stilltrue.facts.statements import StoredStatement
 from stilltrue.ids import Id
+from stilltrue.messages import user_message
 from stilltrue.observations import Observation, Slot, ValuePeriod, VerdictAction
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, Verdict
 from stilltrue.store.database import Transaction
@@ -63,7 +64,7 @@ def _draft_verdict(tx: Transaction, statement: StoredStatement) -> _DraftVerdict
     _add_judgements(tx, draft, observation)
     period = draft.period
     if not is_new:
-        undone = f"It was said before, and undone. `stilltrue why observation_{observation.number}` shows how."
+        undone = user_message("statement_undone", number=observation.number)
         return _DraftVerdict("merge", "It was said before, so nothing changes." if outcome.action else undone, period)
     if is_stating and period and period.end is not None and draft.action != "merge":
         reason = "It is older than what holds, so it takes its place in history."

@@ -184,10 +184,7 @@ class Importer:
             notes.append(f"Left out {lacking} whose passage is not here. Add an export whole, and in its order.")
         if tally.erased:
             kept_out = format_count(tally.erased, "passage")
-            notes.append(
-                f"Left out {kept_out}, wholly or in part, that you erased before or that has a text which you forgot. "
-                "`stilltrue add --again` takes that in."
-            )
+            notes.append(user_message("erased_text_left_out", count=kept_out))
         notes += self._masker.notes()
         self.log.add_summary_notes()
         counts = tally.added, tally.unchanged, tally.removed, 0, self._export_importer.observations
@@ -254,7 +251,7 @@ class Importer:
         if gone := self.find_missing_files(path):
             named = ", ".join(Path(location).name for location in gone[:3]) + (", …" if len(gone) > 3 else "")
             lost = f"It has lost {format_count(len(gone), 'file')} ({named})"
-            self.log.note(str(path), f"{lost}. Their text is still kept. `stilltrue watch` lets it go with them.")
+            self.log.note(str(path), user_message("deleted_files_kept", problem=lost))
         if seen == self._result_count():
             raise UnreadableInputError(user_message("no_readable_files"))
         return None

@@ -84,3 +84,5 @@ class CitedSource(Chunk):
     """The part of `text` that the answer rests on."""
     standing: str | None = None
     """The caveat to show with a cited fact: its age, that it is contested, or that it no longer holds."""
+    retired: bool = False
+    """Whether it is a fact that was replaced or has ended."""

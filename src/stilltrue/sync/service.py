@@ -14,6 +14,7 @@ from stilltrue.context import Context
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import EmbedderError, RemoteNotInitializedError, StilltrueError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
+from stilltrue.messages import user_message
 from stilltrue.net import is_loopback
 from stilltrue.results.progress import ProgressCallback
 from stilltrue.results.sync import SyncReport, SyncStatus
@@ -190,9 +191,7 @@ class SyncService:
         with self._database.read() as tx:
             if config := streams.get_remote_config(tx):
                 return config
-        raise UsageError(
-            "Sync is not set up. Give a folder, s3://BUCKET or a relay once: `stilltrue sync --remote DIR`."
-        )
+        raise UsageError(user_message("sync_not_set_up"))
 
     def _open_remote(self, config: RemoteConfig) -> closing[Remote]:
         return closing(open_remote(config.remote, config.login, self._log_request))

@@ -14,7 +14,6 @@ from stilltrue.documents import digest
 from stilltrue.errors import NotFoundError, StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
-from stilltrue.messages import user_message
 from stilltrue.results.trips import Destination, DestinationCandidate, TravelFetchReport
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import feed_fetches
@@ -22,6 +21,7 @@ from stilltrue.store.travel import trips
 from stilltrue.store.travel.trips import StoredDestination, TravelRowRef
 from stilltrue.text.terms import fold_text
 from stilltrue.travel import countries, places
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.places import KM_PER_DEGREE
 from stilltrue.travel.sources import feed_updates
 from stilltrue.travel.sources.feeds import FeedReply
@@ -45,7 +45,7 @@ def require_destination(tx: Transaction, name: str) -> tuple[TravelRowRef, Store
     if found := find(tx, name):
         return found
     others = ", ".join(sorted(destination.name for destination in trips.list_destinations(tx).values()))
-    raise NotFoundError(user_message("unknown_destination", name=name, others=f"There is: {others}." if others else ""))
+    raise NotFoundError(trip_message("unknown_destination", name=name, others=f"There is: {others}." if others else ""))
 
 
 def online_feed_id(row: TravelRowRef, destination: StoredDestination) -> bytes | None:

@@ -18,6 +18,7 @@ from stilltrue.travel import advice, countries, warnings
 from stilltrue.travel.editing import conflicts
 from stilltrue.travel.editing.conflicts import Conflict
 from stilltrue.travel.legs import ResolvedLeg, ResolvedStop, stop_keys
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.places import CATEGORY_KEY, CLOSURE_KEY, CLOSURE_NOTE_KEY, COORDINATES_KEY, HOURS_KEY, Place
 from stilltrue.travel.plan import reasons, traveller
 from stilltrue.travel.plan.opening_hours import format_clock_time
@@ -33,7 +34,7 @@ def require_trip(reader: FactReader, name: str | None) -> "ResolvedTrip":
     if found := found or [trip for trip in all_trips if any(leg.is_named(wanted) for leg in trip.legs)]:
         return found[0]
     if all_trips:
-        raise NotFoundError(f"There is no trip {str(name)[:60]!r}. `stilltrue trip list` shows them.")
+        raise NotFoundError(trip_message("unknown_trip", name=str(name)[:60]))
     raise NotFoundError("There is no trip yet. Plan one first.")
 
 

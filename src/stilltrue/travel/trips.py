@@ -14,7 +14,6 @@ from stilltrue.facts.slots import subject_key
 from stilltrue.facts.statements import MAX_NAME_LENGTH, validate_text_field
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.ingest.watch.watcher import Watcher
-from stilltrue.messages import user_message
 from stilltrue.models.registry import ModelRegistry
 from stilltrue.net import MAX_RESPONSE_BYTES
 from stilltrue.results import trips as results
@@ -30,6 +29,7 @@ from stilltrue.travel.chat import llm_refine
 from stilltrue.travel.editing import edit
 from stilltrue.travel.editing.edit import MAX_DAYS, PlaceChoices
 from stilltrue.travel.export import files, render
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.refresh import FeedRefresher, RefreshTrigger
 from stilltrue.travel.resolved_trip import ResolvedTrip
 from stilltrue.travel.sources.advisories import entry_rule_attribute
@@ -152,9 +152,7 @@ class Trips:
             id = resolved_trip.require_trip(reader, id).id  # Another trip may be the last changed by the end.
         calls: list[ModelCallEvent] = []
         if (budget := self._model_registry.new_budget(calls.append)) is None:
-            raise StilltrueError(
-                "Refining in words needs a model: see `stilltrue models`. Or name what to see or skip."
-            )
+            raise StilltrueError(trip_message("refining_needs_model"))
         try:
             choices = llm_refine.choose_places(self._context, id, _require_text(words, "request", 2000), budget)
         finally:
@@ -203,7 +201,7 @@ class Trips:
             names = " or ".join(filter(None, map(countries.country_name, visited)))
             raise UsageError(f"Say which country the page is about: {names or 'this trip is in none'}.")
         if not passports:
-            raise UsageError(user_message("unknown_passport"))
+            raise UsageError(trip_message("unknown_passport"))
         rule = entry_rule_attribute(next((name for name in passports if name != "British"), passports[0]))
         subject = countries.country_name(codes[0])
         result = self._watch(url, every="1d", subject=subject, attribute=rule, kind="visa", select=select, line=line)

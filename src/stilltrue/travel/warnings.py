@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from stilltrue.clock import from_micros
 from stilltrue.facts.reader import FactReader
-from stilltrue.messages import user_message
 from stilltrue.observations import ValuePeriod
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.travel.trips import StoredTrip
@@ -13,6 +12,7 @@ from stilltrue.travel import advice, countries
 from stilltrue.travel.destinations import online_feed_id
 from stilltrue.travel.editing import edit_history
 from stilltrue.travel.legs import ResolvedLeg
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.places import HOURS_KEY, WHEELCHAIR_KEY, Place
 from stilltrue.travel.plan import reasons
 from stilltrue.travel.plan.planner import SIGHTS_PER_DAY
@@ -120,7 +120,7 @@ def _advice_warnings(reader: FactReader, trip: str, leg: ResolvedLeg, periods: l
         yield f"Some advice for {country} is as of {since}, not confirmed since. Refresh the trip."
     if country is None or leg.country in passports.values() or any(fact.kind == "visa" for fact in periods):
         return
-    watch = user_message("watch_official_page", trip=trip)
+    watch = trip_message("watch_official_page", trip=trip)
     if not passports:
         yield "Entry rules depend on your passport. Say which you hold, as in “I have a British passport.”"
     elif "British" in passports:

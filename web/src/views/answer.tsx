@@ -11,7 +11,6 @@ import type { Answer, AnswerBlock, CitedSource, TraceEvent } from "../types";
 import { useCurrentSources } from "./current-sources";
 
 const CITATION = /\[\[((?:chunk|fact|web|query)_\d+)\]\]/g;
-const RETIRED = "No longer true";
 // A trip's plan cites dozens of facts, and their list would bury the next question.
 const MAX_LISTED = 8;
 
@@ -130,7 +129,7 @@ function Quotation({ source, link, isBesideOutdated }: QuotationProps) {
   return (
     <figure class={outdated ? "quotation is-outdated" : "quotation"}>
       {label && <span class="quiet">{label}</span>}
-      <blockquote dir="auto">{standing?.startsWith(RETIRED) ? <del>{quote}</del> : quote}</blockquote>
+      <blockquote dir="auto">{source.retired ? <del>{quote}</del> : quote}</blockquote>
       <figcaption>
         {link}
         <ChunkOrigin chunk={{ ...source, title: title === quote ? null : title, outdated: outdated && !standing }} />

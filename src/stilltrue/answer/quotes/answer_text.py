@@ -119,7 +119,14 @@ def source_from_fact(quoted: QuotedFact) -> CitedSource:
     title = format_slot_and_value(fact)
     is_outdated = fact.status not in CURRENT_STATUSES
     source = external_source(fact.id, fact.text, fact.confirmed, title, fact.url, fact.scope)
-    return replace(source, author=fact.sources[-1], outdated=is_outdated, quote=quoted.quote, standing=quoted.standing)
+    return replace(
+        source,
+        author=fact.sources[-1],
+        outdated=is_outdated,
+        quote=quoted.quote,
+        standing=quoted.standing,
+        retired=fact.status in ("superseded", "retracted"),
+    )
 
 
 def external_source(name: Id, text: str, time: datetime, title: str | None, url: str | None, scope: str) -> CitedSource:

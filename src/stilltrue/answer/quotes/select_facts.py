@@ -125,7 +125,7 @@ def find(
         matched += [fact for fact in hit_facts.quoted if not fact.slot.subject]
     else:
         matched += [fact for fact in hit_facts.quoted if _may_match_subject(fact_reader, question, fact)]
-    matched = _apply_travel_rules(fact_reader, question, matched)
+    matched = _apply_visa_and_hours_rules(fact_reader, question, matched)
     if hit_facts.is_listing and hit_facts.quoted:
         chosen = list({fact.number: fact for fact in hit_facts.quoted if fact.start <= fact_reader.at}.values())
         is_exact = True
@@ -233,7 +233,7 @@ def _may_match_subject(fact_reader: FactReader, question: FactQuestion, fact: Va
     return not people and not (is_other and is_unnamed and (question.is_of_self or is_about_user(fact.slot)))
 
 
-def _apply_travel_rules(
+def _apply_visa_and_hours_rules(
     fact_reader: FactReader, question: FactQuestion, matched: list[ValuePeriod]
 ) -> list[ValuePeriod]:
     """Drop entry rules for other passports, and add the facts that affect whether a place is open."""

@@ -10,9 +10,9 @@ from stilltrue.cli.options import argument
 
 
 def _complete_setting_name(incomplete: str) -> list[str]:
-    from stilltrue.settings import SETTINGS
+    from stilltrue.memory import ALL_SETTINGS
 
-    return [name for name in SETTINGS if name.startswith(incomplete)]
+    return [name for name in ALL_SETTINGS if name.startswith(incomplete)]
 
 
 SettingNameArgument = Annotated[str, typer.Argument(metavar="NAME", autocompletion=_complete_setting_name)]

@@ -34,8 +34,9 @@ def print_hits(query: str, result: SearchResult) -> None:
 def print_source(question: str, cited: CitedSource) -> None:
     if cited.standing:
         print_wrapped(Text(cited.standing + ":", "red" if cited.outdated else "yellow"))
-    is_retired = cited.id.kind == "fact" and (cited.standing or "").startswith("No longer")
-    print_wrapped(strikethrough(cited.quote) if is_retired else _highlight(question, cited.quote), Text("▌ ", "cyan"))
+    print_wrapped(
+        strikethrough(cited.quote) if cited.retired else _highlight(question, cited.quote), Text("▌ ", "cyan")
+    )
     print_wrapped(chunk_header(cited), "  ")
     _print_footer(cited, "  ")
     print_wrapped()

@@ -5,10 +5,10 @@ from rich.text import Text
 from stilltrue.cli import rendering
 from stilltrue.cli.rendering import answers, capture, sync
 from stilltrue.cli.rendering.terminal import format_datetime, print_fields, print_table
+from stilltrue.memory import ALL_SETTINGS
 from stilltrue.results.ingest import Watch
 from stilltrue.results.logs import OutboundLogEntry
 from stilltrue.results.upkeep import BackupOrExportReport, HealthReport, MemoryStatus, ReindexReport
-from stilltrue.settings import SETTINGS
 from stilltrue.text.formatting import format_count, format_day
 
 
@@ -68,6 +68,6 @@ def print_outbound_log(log: list[OutboundLogEntry]) -> None:
 
 def print_settings(values: dict[str, str]) -> None:
     rows = [
-        (Text(name, "bold"), Text(value), Text(SETTINGS[name].description, "dim")) for name, value in values.items()
+        (Text(name, "bold"), Text(value), Text(ALL_SETTINGS[name].description, "dim")) for name, value in values.items()
     ]
     print_table(rows)

@@ -118,9 +118,10 @@ def resolve_endpoint(provider: str, base_url: str, key: str | None) -> ProviderE
         key = key or (read_api_key(service.key_variable) if service.key_variable else "")
     except StilltrueError as error:
         raise ModelError("setup", str(error)) from None
-    if service.needs_key and not key:
-        fix = f"Put it in the variable {service.key_variable}, or run `stilltrue keys set {provider}`."
-        raise ModelError("setup", f"{provider} needs a key. {fix}")
+    if service.needs_key and service.key_variable and not key:
+        raise ModelError(
+            "setup", user_message("provider_key_missing", provider=provider, variable=service.key_variable)
+        )
     return ProviderEndpoint(provider, service, dialect, normalize_base_url(address, dialect, "model.base_url"), key)
 
 

@@ -9,13 +9,13 @@ from stilltrue.facts.fact_text import escape_citations, format_fact_status
 from stilltrue.facts.places import passports
 from stilltrue.facts.reader import FactReader
 from stilltrue.ids import Id, cited_ids
-from stilltrue.messages import user_message
 from stilltrue.observations import ValuePeriod
 from stilltrue.results.facts import Fact
 from stilltrue.results.trips import Trip, TripDay, TripNotice, TripStop
 from stilltrue.text.formatting import format_count
 from stilltrue.text.terms import content_terms
 from stilltrue.travel import advice, countries, format
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.plan.traveller import TravellerProfile
 from stilltrue.travel.sources.advisories import ALERT_ATTRIBUTE_PREFIX
 
@@ -93,7 +93,7 @@ def no_entry_rule_reply(
     names = " or ".join(filter(None, map(countries.country_name, codes)))
     is_british = any(passports.normalize_nationality(fact.value) == "British" for fact in traveller.passports)
     problem = f"I have no entry rule of {names} for your passport: {' or '.join(cited)}."
-    text = user_message("entry_rule_not_fetched" if is_british else "entry_rule_not_watched", problem=problem)
+    text = trip_message("entry_rule_not_fetched" if is_british else "entry_rule_not_watched", problem=problem)
     return replace(_draft_with_sources(reader, text, []), is_answer=False) if codes else None
 
 

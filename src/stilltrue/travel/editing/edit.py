@@ -19,6 +19,7 @@ from stilltrue.travel import advice, places, resolved_trip
 from stilltrue.travel.editing import edit_history
 from stilltrue.travel.errors import TripExistsError
 from stilltrue.travel.legs import ResolvedLeg, stop_keys
+from stilltrue.travel.messages import trip_message
 from stilltrue.travel.places import Place
 from stilltrue.travel.resolved_trip import ResolvedTrip
 
@@ -112,7 +113,7 @@ def change_trip(old: ResolvedTrip, choices: PlaceChoices, without: str | None) -
 def _drop_leg(trip: ResolvedTrip, name: str) -> list[ResolvedLeg]:
     legs = [leg for leg in trip.legs if not leg.is_named(name)]
     if not legs:
-        raise UsageError(f"{trip.stored.name} has no other leg. `stilltrue forget {trip.id}` erases it.")
+        raise UsageError(trip_message("last_leg", name=trip.stored.name, trip=trip.id))
     if legs == trip.legs:
         names = ", ".join(leg.name for leg in legs)
         raise UsageError(f"{trip.stored.name} has no leg {name!r}. Its legs are: {names}.")

@@ -5,7 +5,7 @@ import { callApi } from "../../api";
 import { capitalize } from "../../format";
 import { useAction } from "../../data";
 import { Icon } from "../../components/icons";
-import { ErrorMessage, Notes, MessageText } from "../../components/states";
+import { ErrorMessage, Notes } from "../../components/states";
 import { AnswerView } from "../answer";
 import type { Task } from "../../types";
 
@@ -19,8 +19,8 @@ export function TaskOutcome({ task }: { task: Task }) {
           <div class="heading">
             <strong>From stilltrue, not from the model</strong>
             {notes.map((note) => (
-              // A refused command is shown verbatim, backticks included.
-              <p key={note}>{note.startsWith("Not done:") ? note : <MessageText text={note} />}</p>
+              // A note may name a refused command, so it is shown verbatim, backticks included.
+              <p key={note}>{note}</p>
             ))}
           </div>
         </section>
