@@ -30,9 +30,9 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in file]
 
 
-def corpora(name: str) -> Iterator[Corpus]:
+def corpora(name: str, *, translated: bool = False) -> Iterator[Corpus]:
     for asked in sorted((DATA / name).glob("*.questions.jsonl")) or [DATA / name / "questions.jsonl"]:
-        if asked.name.startswith("paragraphs-"):  # XQuAD in other languages.
+        if asked.name.startswith("paragraphs-") != translated:  # XQuAD in other languages.
             continue
         questions = [q for q in read_lines(asked) if q["evidence"] and q.get("category") != _ADVERSARIAL]
         path = asked.with_name(asked.name.replace(".questions", ""))

@@ -57,4 +57,4 @@ class Context:
     def embed_newest(self, count: int) -> None:
         """Embed the chunks that were just stored. If that fails, keywords still find them and `status` reports it."""
         with suppress(EmbedderError):
-            self.embedding.embed_pending(lambda _: None, newest=count)
+            self.embedding.embed_pending(lambda _: None, newest=count, may_download=False)

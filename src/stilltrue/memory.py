@@ -24,6 +24,7 @@ from stilltrue.messages import user_message
 from stilltrue.net import NetworkClient
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.results.search import ActivityHistogram, SearchResult
+from stilltrue.search.backlog import BacklogThread
 from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.search.filters import SearchFilters, time_bounds
 from stilltrue.search.searcher import Searcher
@@ -93,6 +94,7 @@ class Memory:
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"
         )
         self._embedding = EmbeddingIndexer(self._database, self.config, self._network)
+        self._backlog = BacklogThread(self._database.home, self._embedding)
         self._searcher = Searcher(self._database, self.config, self._embedding, assistant)
         if assistant is not None:
             from stilltrue.answer.masking import mask_results
@@ -208,11 +210,10 @@ class Memory:
         job = importer.Importer(self._context, options, progress)
         job.run(source)
         report = job.finish()
-        return (
-            importer.embed_pending(report, self._embedding, progress)
-            if embed and report.added + report.unchanged
-            else report
-        )
+        if embed and report.added + report.unchanged:
+            report = importer.embed_pending(report, self._context, progress)
+            self._backlog.start_if_needed()
+        return report
 
     def replace(self, old: Location, new: Location) -> int:
         """Say that one added file is an older version of another. Return how many of its chunks were removed."""
@@ -672,6 +673,7 @@ class Memory:
             return assistant_reads.latest(tx, limit)
 
     def close(self) -> None:
+        self._backlog.stop()
         if "_model_registry" in vars(self):
             self._model_registry.close()
         self._database.close()

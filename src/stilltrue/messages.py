@@ -57,6 +57,13 @@ WORDINGS = {
         app="That goes on in the background.",
         assistant="If no import is running, the user can run `stilltrue reindex --missing`.",
     ),
+    "multilingual_pending": Wording(
+        "{count} cannot be found from another language yet.",
+        "That goes on in the background, or with `stilltrue reindex --missing`.",
+        app="That goes on in the background.",
+        assistant="",
+    ),
+    "multilingual_unusable": Wording("Text in other languages is found by keyword only. {cause}", ""),
     "not_embedded": command_wording("{cause}.", "`stilltrue reindex --missing` to search by meaning too."),
     "embedder_mismatch": command_wording(
         "The embedder is {model}, but the index was made by {made_by}.", "`stilltrue reindex`."

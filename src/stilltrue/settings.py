@@ -59,6 +59,7 @@ SETTINGS = {
     "embedder.model": Setting(
         "Xenova/all-MiniLM-L6-v2", "A Hugging Face model with an ONNX build, a folder, `provider:name`, or `none`."
     ),
+    "embedder.multilingual": Setting("auto", "Whether other languages get a second embedder.", ("auto", "off")),
     "embedder.base_url": Setting(
         "", "The address of an embedder's provider, if not its usual one.", form=ADDRESS_FORMAT
     ),

@@ -111,7 +111,7 @@ class Recorder:
         if now or time.monotonic() > self._last_embedded + _EMBED_INTERVAL_SECONDS:
             started, self._last_embedded = time.process_time(), time.monotonic()
             with suppress(EmbedderError):  # `status` reports the chunks that wait, and why.
-                self._embedding.embed_pending(lambda _: None, newest=_EMBED_BATCH)
+                self._embedding.embed_pending(lambda _: None, newest=_EMBED_BATCH, may_download=False)
             self.budget.spend(time.process_time() - started)
 
     def save_focus_spans(self, tx: Transaction) -> None:

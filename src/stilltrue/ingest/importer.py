@@ -30,10 +30,12 @@ from stilltrue.ingest.project_scopes import TranscriptScopes
 from stilltrue.ingest.report import ImportLog
 from stilltrue.messages import user_message
 from stilltrue.models import ocr
+from stilltrue.models.embedders.multilingual import MULTILINGUAL_MODEL
 from stilltrue.net import FetchedPage, strip_credentials
 from stilltrue.results.ingest import AddReport, PossibleFileVersions
 from stilltrue.results.progress import Progress, ProgressCallback
-from stilltrue.search.embedding import EmbeddingIndexer
+from stilltrue.search.language_survey import count_new_text
+from stilltrue.search.multilingual_index import backlog_notes
 from stilltrue.sources import folders
 from stilltrue.sources.browsers import history
 from stilltrue.sources.calendars.reader import read_calendar
@@ -68,6 +70,12 @@ ImportItem = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload
 ImportInput = ImportItem | Iterable[ImportItem]
 
 MAX_STREAM_MB = 256
+# A small memory's older text is brought up to date at once, in a second or two.
+_MAX_BACKLOG_AWAITED = 48
+_MULTILINGUAL_NOTE = (
+    "Some of your text is not English, so it is now searched with a multilingual model too: "
+    f"{MULTILINGUAL_MODEL.repository}, a download of {MULTILINGUAL_MODEL.megabytes} MB, made once."
+)
 _NO_SUCH_FILE = "There is no such file or folder. Check the path; a URL starts with https://."
 
 
@@ -88,12 +96,21 @@ class _OpenSource:
     """Set for a source that arrives in parts. They share a version, so that no part replaces another."""
 
 
-def embed_pending(report: AddReport, embedding: EmbeddingIndexer, progress: ProgressCallback) -> AddReport:
+def embed_pending(report: AddReport, context: Context, progress: ProgressCallback) -> AddReport:
     """Embed every chunk that has no vector, and add the outcome to the report."""
+    with context.database.read() as tx:
+        was_multilingual = context.embedding.has_multilingual_vectors(tx)
     try:
-        return replace(report, embedded=embedding.embed_pending(progress))
+        embedded = context.embedding.embed_pending(progress)
+        if context.embedding.has_backlog():
+            context.embedding.embed_backlog(progress, _MAX_BACKLOG_AWAITED)
     except EmbedderError as error:
-        return replace(report, notes=[*report.notes, f"Stored for keyword search only. {error}"])
+        prefix = "" if error.code == "multilingual_unusable" else "Stored for keyword search only. "
+        return replace(report, notes=[*report.notes, f"{prefix}{error}"])
+    with context.database.read() as tx:
+        is_now_multilingual = context.embedding.has_multilingual_vectors(tx) and not was_multilingual
+        notes = [_MULTILINGUAL_NOTE, *backlog_notes(tx)] if is_now_multilingual else []
+    return replace(report, embedded=embedded, notes=[*report.notes, *notes])
 
 
 class Importer:
@@ -186,6 +203,8 @@ class Importer:
             kept_out = format_count(tally.erased, "passage")
             notes.append(user_message("erased_text_left_out", count=kept_out))
         notes += self._masker.notes()
+        if tally.added:
+            count_new_text(self._database)
         self.log.add_summary_notes()
         counts = tally.added, tally.unchanged, tally.removed, 0, self._export_importer.observations
         return AddReport(*counts, self.log.skipped, notes, learnt, tally.erased, self._unclear)

@@ -19,11 +19,21 @@ _EMBEDDING_ROWS = 4096
 
 
 class GraphBuilder:
-    def __init__(self, weights: Path, adapter: Mapping[str, Array], output: BinaryIO, epsilon: float) -> None:
+    def __init__(
+        self,
+        weights: Path,
+        adapter: Mapping[str, Array],
+        output: BinaryIO,
+        epsilon: float,
+        head_size: int = ATTENTION_HEAD_SIZE,
+    ) -> None:
+        self._head_size = head_size
         self._weights, self.adapter, self._output, self._epsilon, self._constants = weights, adapter, output, epsilon, 0
         with safe_open(weights, "np") as base:
             self.shapes = {name: base.get_slice(name).get_shape() for name in base.keys()}  # noqa: SIM118
-        self.layers = 1 + max(int(name.split(".")[3]) for name in self.shapes if ".layer." in name)
+        self.layers = 1 + max(
+            int(name.partition(".layer.")[2].split(".")[0]) for name in self.shapes if ".layer." in name
+        )
         self._model = helper.make_model(
             helper.make_graph([], "model", [], []),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
@@ -31,19 +41,19 @@ class GraphBuilder:
         )
         self._graph = self._model.graph
 
-    def word_embeddings(self, table: str, count: int) -> str:
-        """Look up the input `ids` in the first `count` rows of an embedding table."""
+    def word_embeddings(self, table: str, count: int, ids: str = "ids") -> str:
+        """Look up `ids` in the first `count` rows of an embedding table."""
         # In parts, so that the whole table is never in memory as floats.
         parts = [
             _quantize(self.read_weight(table, slice(at, min(at + _EMBEDDING_ROWS, count))), 127)
             for at in range(0, count, _EMBEDDING_ROWS)
         ]
         values, scales = (np.concatenate(part) for part in zip(*parts, strict=True))
-        words = self.add_node("Cast", self.add_node("Gather", values, "ids"), to=TensorProto.FLOAT)
-        return self.add_node("Mul", words, self.add_node("Gather", scales[:, None], "ids"))
+        words = self.add_node("Cast", self.add_node("Gather", values, ids), to=TensorProto.FLOAT)
+        return self.add_node("Mul", words, self.add_node("Gather", scales[:, None], ids))
 
     def project_to_heads(self, hidden: str, name: str, order: list[int], factor: float = 1) -> str:
-        split = self.add_node("Reshape", self.linear(hidden, name, factor), np.array([0, -1, ATTENTION_HEAD_SIZE]))
+        split = self.add_node("Reshape", self.linear(hidden, name, factor), np.array([0, -1, self._head_size]))
         return self.add_node("Transpose", split, perm=order)
 
     def attention_and_feed_forward(self, hidden: str, prefix: str, scores: str, value: str) -> str:
@@ -61,10 +71,14 @@ class GraphBuilder:
         """Add the head and write the graph. Each input has a type and a rank. The output is each token's `logits`."""
         weight, bias = (self.adapter[f"head.{part}"].astype(np.float32) for part in ("weight", "bias"))
         self.add_node("Gemm", hidden, weight, bias, transB=1)
-        self._graph.node[-1].output[0] = "logits"
+        self.write("logits", inputs)
+
+    def write(self, output: str, inputs: Mapping[str, tuple[int, int]]) -> None:
+        """Write the graph, whose `output` is the matrix that its last node gives."""
+        self._graph.node[-1].output[0] = output
         for name, (kind, rank) in inputs.items():
             self._graph.input.append(helper.make_tensor_value_info(name, kind, [None] * rank))
-        self._graph.output.append(helper.make_tensor_value_info("logits", TensorProto.FLOAT, [None, len(bias)]))
+        self._graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, [None, None]))
         self._output.write(self._model.SerializeToString())
 
     def read_weight(self, name: str, rows: slice = slice(None)) -> Array:
@@ -78,7 +92,7 @@ class GraphBuilder:
         if f"{name}.up" in self.adapter:
             weight = weight + self.adapter[f"{name}.up"].astype(np.float32) @ self.adapter[f"{name}.down"]
         # A few inputs are far larger than the rest, and would use up the 8 bits that all of them share.
-        ranges = self.adapter[f"{name}.input_scale"].astype(np.float32)
+        ranges = self.adapter.get(f"{name}.input_scale", np.ones(1)).astype(np.float32)
         values, scales = _quantize(weight * ranges * np.float32(factor), _LARGEST_WEIGHT)
         scaled, bias = self.add_node("Mul", hidden, 1 / ranges), bias * np.float32(factor)
         return self.add_node("DynamicQuantizeMatMul", scaled, values.T, scales, "", bias, domain="com.microsoft")

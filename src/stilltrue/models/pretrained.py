@@ -1,4 +1,4 @@
-"""Download a publisher's weights and merge our adapter into them, once for each machine."""
+"""Download a publisher's weights, merge any adapter of ours into them and convert them, once for each machine."""
 
 import hashlib
 import os
@@ -29,11 +29,11 @@ class PretrainedModel(Generic[ModelT]):
     revision: str
     """Pinned, since the adapter fits only these weights."""
     sizes: dict[str, int]
-    adapter: Path
+    adapter: Path | None
     purpose: RequestPurpose
     stage: ProgressStage
-    convert: Callable[[Path, Path, BinaryIO], None]
-    """Writes an ONNX graph, given the folder of the publisher's files and the adapter."""
+    convert: Callable[[Path, BinaryIO], None]
+    """Writes an ONNX graph, given the folder of the publisher's files."""
     load: Callable[[Path, Path], ModelT]
     """Loads the model, given the graph and the folder of the publisher's files."""
 
@@ -58,7 +58,7 @@ class PretrainedModel(Generic[ModelT]):
                 if not graph.is_file():
                     progress(Progress("converting", 0))
                     with graph.with_name("draft").open("wb") as draft:
-                        self.convert(self._snapshot(), self.adapter, draft)
+                        self.convert(self._snapshot(), draft)
                         draft.flush()
                         os.fsync(draft.fileno())
                     durable_rename(Path(draft.name), graph)
@@ -98,7 +98,7 @@ class PretrainedModel(Generic[ModelT]):
 
     @cached_property
     def adapter_digest(self) -> str:
-        return hashlib.sha256(self.adapter.read_bytes()).hexdigest()[:16]
+        return hashlib.sha256(self.adapter.read_bytes()).hexdigest()[:16] if self.adapter else "model"
 
 
 class ModelLoader(Generic[ModelT]):

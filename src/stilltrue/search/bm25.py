@@ -31,6 +31,12 @@ class TermMatches:
     """Sorted by number."""
     strengths: FloatArray
     """1 for one occurrence in a chunk of average length."""
+    forms: tuple[str, ...] = ()
+    """The other forms of the term that count as it, such as its inflections."""
+
+    def is_among(self, terms: str) -> bool:
+        """Return whether the term is among these index terms, which have spaces between and around them."""
+        return any(f" {form} " in terms for form in (" ".join(self.key.terms), *self.forms))
 
     def strengths_for(self, chunks: ChunkIdArray) -> FloatArray:
         return values_for_chunks(self.chunks, self.strengths, chunks)
@@ -62,6 +68,10 @@ def find_term_matches(tx: Transaction, catalog: ChunkCatalog, key: QueryTerm) ->
     np.not_equal(found[1:], found[:-1], out=is_first[1:])
     firsts = np.flatnonzero(is_first)
     chunks, counts = found[firsts], np.add.reduceat(amounts, firsts) if len(found) else amounts
+    return TermMatches(key, rarity_of(len(chunks), catalog.count), chunks, strengths(catalog, chunks, counts))
+
+
+def strengths(catalog: ChunkCatalog, chunks: ChunkIdArray, counts: FloatArray | np.float32) -> FloatArray:
     lengths = catalog.columns["length"][chunks].astype(np.float32) / np.float32(catalog.mean_length)
-    rarity = rarity_of(len(chunks), catalog.count)
-    return TermMatches(key, rarity, chunks, counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths)))
+    found: FloatArray = counts * (K1 + 1) / (counts + K1 * (1 - B + B * lengths))
+    return found

@@ -8,6 +8,7 @@ import numpy as np
 from stilltrue.observations import OSM_SOURCE
 from stilltrue.search.bm25 import TermMatches, find_term_matches
 from stilltrue.search.fusion import TERM_ROLE_WEIGHTS, CandidateChunks, in_period_mask, keyword_coverage
+from stilltrue.search.multilingual_scan import MultilingualScan
 from stilltrue.search.query import ParsedQuery, TermRole
 from stilltrue.search.vector_search import VectorScan
 from stilltrue.store.database import Transaction
@@ -23,7 +24,7 @@ def select_candidates(
     tx: Transaction,
     query: ParsedQuery,
     matches: list[TermMatches],
-    scan: VectorScan | None,
+    scan: VectorScan | MultilingualScan | None,
     catalog: ChunkCatalog,
     allowed: BoolArray,
     depth: int,
@@ -120,7 +121,7 @@ def _top(chunks: ChunkIdArray, scores: FloatArray, count: int) -> ChunkIdArray:
     return chunks if len(chunks) <= count else chunks[np.argpartition(-scores, count)[:count]]
 
 
-def _cosines(tx: Transaction, scan: VectorScan | None, chunks: ChunkIdArray) -> FloatArray:
+def _cosines(tx: Transaction, scan: VectorScan | MultilingualScan | None, chunks: ChunkIdArray) -> FloatArray:
     """Return the query's cosine to each of the sorted chunks, or NaN where a chunk has no vector."""
     cosines = np.full(len(chunks), np.nan, np.float32)
     if scan and len(chunks):

@@ -8,11 +8,13 @@ from stilltrue.models import hub
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.net import NetworkClient
 from stilltrue.results.progress import Progress, ProgressCallback
-from stilltrue.search.indexing import title_breadcrumb
+from stilltrue.search import language_survey
+from stilltrue.search.indexing import title_breadcrumb, update_keyword_index
+from stilltrue.search.multilingual_index import MultilingualIndexer
 from stilltrue.search.secret_filter import SecretFilter
-from stilltrue.settings import Settings
+from stilltrue.settings import SETTINGS, Settings
 from stilltrue.store.database import Database, Transaction
-from stilltrue.store.index import rebuild, vectors
+from stilltrue.store.index import multilingual_vectors, rebuild, vectors
 from stilltrue.store.index.vectors import EmbeddingSpace
 
 
@@ -26,6 +28,15 @@ class EmbeddingIndexer:
         self._database = database
         self._settings = settings
         self._network = network
+        self.multilingual = MultilingualIndexer(database, network)
+
+    def has_multilingual_vectors(self, tx: Transaction) -> bool:
+        return multilingual_vectors.is_enabled(tx) and self._allows_multilingual()
+
+    def _allows_multilingual(self) -> bool:
+        """An embedder that the user chose is used alone."""
+        is_default = self._settings.get("embedder.model") == SETTINGS["embedder.model"].default
+        return is_default and self._settings.get("embedder.multilingual") == "auto"
 
     def query_embedder(self, tx: Transaction) -> tuple[Embedder, EmbeddingSpace]:
         """Return the embedder that made the stored vectors, without any request. Raise if it is unavailable."""
@@ -42,11 +53,39 @@ class EmbeddingIndexer:
             raise _embedder_mismatch_error(space, model)
         return embedder, space
 
-    def embed_pending(self, progress: ProgressCallback, *, afresh: bool = False, newest: int | None = None) -> int:
+    def embed_pending(
+        self, progress: ProgressCallback, *, afresh: bool = False, newest: int | None = None, may_download: bool = True
+    ) -> int:
         """Embed the queued chunks, or only the `newest` of them, and return how many were embedded.
 
-        With `afresh`, embed every chunk and discard the vectors of any other embedder.
+        With `afresh`, embed every chunk and discard the vectors of any other embedder. Without `may_download`, the
+        multilingual embedder is used only if the memory has it already. Its backlog is left to `embed_backlog`.
         """
+        counts = language_survey.count_new_text(self._database)
+        with self._database.read() as tx:
+            first_new, is_enabled = vectors.first_queued_id(tx), multilingual_vectors.is_enabled(tx)
+        done = self._embed_with_chosen_model(progress, afresh, newest)
+        is_wanted = is_enabled or (may_download and language_survey.is_multilingual(counts))
+        if is_wanted and self._allows_multilingual():
+            if may_download:
+                self.multilingual.enable(first_new, progress)
+            self.multilingual.embed_queued(progress, with_backlog=False, at_most=newest or -1)
+        return done
+
+    def has_backlog(self) -> bool:
+        """Return whether older text still has to be indexed again, or embedded for other languages."""
+        with self._database.read() as tx:
+            is_queued = self.has_multilingual_vectors(tx) and multilingual_vectors.count_queued(tx, at_most=1)
+            return bool(is_queued or rebuild.last_outdated_chunk(tx))
+
+    def embed_backlog(self, progress: ProgressCallback, at_most: int | None = None) -> int:
+        """Bring older text up to date, or about `at_most` chunks of it. Return how many chunks that took."""
+        done = update_keyword_index(self._database, progress, at_most)
+        if not (done and at_most) and self._allows_multilingual():
+            done += self.multilingual.embed_queued(progress, with_backlog=True, at_most=at_most or -1)
+        return done
+
+    def _embed_with_chosen_model(self, progress: ProgressCallback, afresh: bool, newest: int | None) -> int:
         model = self._model()
         with self._database.read() as tx:
             old = vectors.get_embedding_space(tx)

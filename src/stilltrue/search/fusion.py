@@ -24,6 +24,7 @@ TERM_ROLE_WEIGHTS: dict[TermRole, float] = {
     "framing": 1.0,
     "date": 2.0,
     "name": 0.2,
+    "common": 0.3,
     "exact": 0.0,
 }
 # For the question's words in the chunk or near it: a reply seldom repeats the words that it replies to.

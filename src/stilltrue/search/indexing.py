@@ -8,15 +8,24 @@ from stilltrue.search.chunk_flags import compute_chunk_flags
 from stilltrue.store.database import Database
 from stilltrue.store.index import rebuild as rebuilding
 from stilltrue.store.index.keywords import IndexEntry
+from stilltrue.text.identifiers import extra_terms
+from stilltrue.text.phrases import strip_home_directory
 from stilltrue.text.terms import stemmed_words
 
 _BATCH_SIZE = 2000
+# As in Clients/Harbour Bakery/2026/terms.md.
+_FOLDERS = 3
 
 
 def build_index_entry(passage: Passage, title: str | None, url: str | None) -> IndexEntry:
-    body = stemmed_words(passage.text)
-    context = stemmed_words(title_breadcrumb(title, passage.heading) + " " + indexable_url(url))
-    return IndexEntry(" ".join(body), " ".join(context), len(body), compute_chunk_flags(passage.text))
+    words = stemmed_words(passage.text)
+    body = " ".join(words + extra_terms(passage.text))
+    context = " ".join(index_terms(title_breadcrumb(title, passage.heading) + " " + indexable_url(url)))
+    return IndexEntry(body, context, len(words), compute_chunk_flags(passage.text))
+
+
+def index_terms(text: str) -> list[str]:
+    return stemmed_words(text) + extra_terms(text)
 
 
 def title_breadcrumb(title: str | None, heading: str | None) -> str:
@@ -27,20 +36,29 @@ def title_breadcrumb(title: str | None, heading: str | None) -> str:
 
 
 def indexable_url(url: str | None) -> str:
-    """Return the URL, or only the name of a file, since all files share the folders above them."""
-    address = unquote(url or "")
-    return address.rpartition("/")[2] if address.startswith("file:") else address
+    """Return the URL, or a file's name with the folders nearest to it, which often name its subject."""
+    if not (url or "").startswith("file:"):
+        return unquote(url or "")
+    return "/".join(unquote(strip_home_directory(url)).removeprefix("file:").split("/")[-1 - _FOLDERS :]).lstrip("/")
 
 
 def rebuild_keyword_index(database: Database, progress: ProgressCallback) -> int:
     """Derive the keyword index and the catalog again, in batches, while searches go on."""
     with database.write() as tx:
         total = rebuilding.begin(tx)
-    done = after = 0
-    while True:
+    return update_keyword_index(database, progress, total)
+
+
+def update_keyword_index(database: Database, progress: ProgressCallback, at_most: int | None = None) -> int:
+    """Index about `at_most` of the chunks whose entries are outdated, or all of them. Return how many."""
+    with database.read() as tx:
+        total = rebuilding.last_outdated_chunk(tx)
+    total, done = min(total, at_most or total), 0
+    while done < total:
         with database.write() as tx:
-            numbers = rebuilding.reindex_batch(tx, after, _BATCH_SIZE, build_index_entry)
-        if not numbers:
-            return done
-        done, after = done + len(numbers), numbers[-1]
+            count = rebuilding.reindex_batch(tx, _BATCH_SIZE, build_index_entry)
+        if not count:
+            break
+        done += count
         progress(Progress("indexing", done, max(done, total)))
+    return done

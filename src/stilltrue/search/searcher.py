@@ -16,26 +16,30 @@ from stilltrue.messages import user_message
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.observations import OSM_SOURCE
 from stilltrue.results.search import Chunk, SearchHit, SearchResult
-from stilltrue.search import bm25, candidates, fusion, hits, later_hits, repetition_penalty
+from stilltrue.search import candidates, fusion, hits, later_hits, repetition_penalty
 from stilltrue.search.bm25 import TermMatches
 from stilltrue.search.embedding import EmbeddingIndexer, text_to_embed
 from stilltrue.search.filters import SearchFilters, apply_filters, calendar_from_settings
+from stilltrue.search.indexing import index_terms
+from stilltrue.search.language_survey import query_languages
+from stilltrue.search.multilingual_index import backlog_notes, embed_chunks, open_embedder
+from stilltrue.search.multilingual_scan import MultilingualScan
 from stilltrue.search.name_index import NameIndex
 from stilltrue.search.prefix_completion import complete_last_word
 from stilltrue.search.query import ParsedQuery, parse_query
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.search.successor_chunks import SearchState
+from stilltrue.search.term_matching import match_terms
 from stilltrue.search.vector_search import VectorScan
 from stilltrue.settings import Settings, may_see_secrets
 from stilltrue.store.database import Database, Transaction
-from stilltrue.store.index import vectors
+from stilltrue.store.index import languages, multilingual_vectors, vectors
 from stilltrue.store.index.blocks import BoolArray, ChunkIdArray, ColumnArrays
 from stilltrue.store.index.catalog import CatalogReader, ChunkCatalog
 from stilltrue.store.index.vectors import FloatArray, SignBitColumns, SignBitsReader
 from stilltrue.text.formatting import format_count
 from stilltrue.text.periods import find_ambiguous_date
 from stilltrue.text.secrets.masker import SecretMasker
-from stilltrue.text.terms import stemmed_words
 
 SearchMode = Literal["hybrid", "keyword", "semantic"]
 
@@ -76,6 +80,8 @@ class DetailedSearchResult:
     """Knows the secrets in the hits, if the caller or the embedder may not see them."""
     hides_secrets: bool = False
     """Whether secrets are hidden from the caller, and not only from the embedder."""
+    multilingual: MultilingualScan | None = None
+    """Set if the memory has text in other languages."""
 
     @property
     def named_people(self) -> frozenset[str]:
@@ -92,8 +98,8 @@ class DetailedSearchResult:
 
     def query_coverage(self, text: str) -> float:
         """Return the share of the query's words that the text has, weighted by rarity."""
-        present = f" {' '.join(stemmed_words(self.masked(text) if self.hides_secrets else text))} "
-        covered = sum(rarity for key, rarity in self.term_idfs.items() if f" {key} " in present)
+        present = f" {' '.join(index_terms(self.masked(text) if self.hides_secrets else text))} "
+        covered = sum(term.idf for term in self.matches if term.key.role == "word" and term.is_among(present))
         return covered / (sum(self.term_idfs.values()) or 1)
 
 
@@ -107,6 +113,7 @@ class Searcher:
         self._embedding = embedding
         self._catalog = CatalogReader()
         self._bits = SignBitsReader()
+        self._multilingual_bits = multilingual_vectors.new_block_cache()
         self._active_searches: list[None] = []  # A counter. List operations need no lock.
         self._names: tuple[object, NameIndex, NameIndex] = (None, NameIndex({}), NameIndex({}))
 
@@ -148,7 +155,8 @@ class Searcher:
             authors, apps = self._name_indexes(catalog)
             allowed, notes = apply_filters(tx, filters, catalog, authors, apps, calendar)
             text = complete_last_word(tx, catalog, text, authors, apps, secrets)
-            query = parse_query(text, calendar, authors, apps, settings["user.name"])
+            counts = languages.get_counts(tx)
+            query = parse_query(text, calendar, authors, apps, settings["user.name"], query_languages(counts, text))
             if date := find_ambiguous_date(text, calendar):
                 notes.append(f"{date} could have the day or the month first. Write YYYY-MM-DD, or set time.date_order.")
             if not catalog.count:
@@ -166,6 +174,8 @@ class Searcher:
                 shown, _ = hits.build_hits(tx, query, listed, np.zeros(len(listed)), limit + 1, {})
             else:
                 found, scan = self._match_terms_and_scan(tx, found, catalog, mode)
+                if mode != "keyword" and query.has_subject and self._embedding.has_multilingual_vectors(tx):
+                    found = replace(found, multilingual=self._multilingual_scan(tx, found, scan, catalog, counts))
                 found, shown = _rank_hits(tx, found, scan, catalog, allowed, limit + 1, spread, secrets)
                 if scan and shown:
                     state = SearchState(catalog, allowed, scan.words, scan.query, found.matches, found.masked_vectors)
@@ -199,7 +209,7 @@ class Searcher:
         query, notes = found.query, found.result.notes
 
         def keywords() -> list[TermMatches]:
-            return [bm25.find_term_matches(tx, catalog, key) for key in query.keys]
+            return match_terms(tx, catalog, query)
 
         if mode == "keyword":
             return replace(found, matches=keywords()), None
@@ -225,6 +235,35 @@ class Searcher:
             return replace(found, matches=keywords()), None
         return replace(found, matches=matched, embedder=embedder, vector=scan.query), scan
 
+    def _multilingual_scan(
+        self,
+        tx: Transaction,
+        found: DetailedSearchResult,
+        usual: VectorScan | None,
+        catalog: ChunkCatalog,
+        counts: languages.LanguageCounts,
+    ) -> MultilingualScan | None:
+        try:
+            embedder = open_embedder()
+            vector = embedder.embed_one(found.query.subject)
+        except EmbedderError as error:
+            found.result.notes.append(f"Other languages were searched by keyword only. {error}")
+            return None
+        found.result.notes.extend(backlog_notes(tx))
+        columns, is_memory_foreign = (
+            self._multilingual_bits.refresh(tx)[0],
+            2 * counts.foreign_passages > counts.passages,
+        )
+        return MultilingualScan(
+            usual,
+            embedder,
+            vector,
+            columns,
+            len(catalog.visible),
+            is_query_foreign=found.query.is_foreign,
+            is_memory_foreign=is_memory_foreign,
+        )
+
     def _name_indexes(self, catalog: ChunkCatalog) -> tuple[NameIndex, NameIndex]:
         names = self._names
         if names[0] is not catalog.labels:
@@ -249,12 +288,15 @@ def _rank_hits(
         found = _without_secrets(found, np.concatenate([np.zeros(0, np.int64), *rare]), catalog, secrets)
     for factor in CANDIDATE_DEPTH_FACTORS:
         depth = max(CANDIDATES_PER_RETRIEVER * factor, wanted)
-        pool, is_full = candidates.select_candidates(tx, found.query, found.matches, scan, catalog, allowed, depth)
+        pool, is_full = candidates.select_candidates(
+            tx, found.query, found.matches, found.multilingual or scan, catalog, allowed, depth
+        )
         if not len(pool.chunks):
             return found, []
         if secrets:
             masked = secrets.masked(pool.chunks.tolist())
             found, pool = _with_masked_vectors(_without_secrets(found, pool.chunks, catalog, secrets), pool, masked)
+            pool = _with_masked_multilingual_scores(found.multilingual, pool, masked)
         scores = fusion.fuse_scores(found.query, found.matches, pool, catalog.columns)
         for label in catalog.labels_of_apps([OSM_SOURCE]):
             scores += fusion.OSM_PLACE_PENALTY * (catalog.columns["app"][pool.chunks] == label)
@@ -300,6 +342,17 @@ def _with_masked_vectors(
         embeddings = np.zeros((len(masked), len(found.vector)), np.float32)
     cosines[rows] = embeddings @ found.vector * pool.has_meaning[rows]
     return replace(found, masked_vectors=dict(zip(masked, embeddings, strict=True))), replace(pool, cosines=cosines)
+
+
+def _with_masked_multilingual_scores(
+    scan: MultilingualScan | None, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
+) -> fusion.CandidateChunks:
+    if not (scan and (handled := {number: chunk for number, chunk in masked.items() if scan.handles[number]})):
+        return pool
+    matrices = embed_chunks(scan.embedder, [(chunk.title, chunk.heading, chunk.text) for chunk in handled.values()])
+    cosines = pool.cosines.copy()
+    cosines[pool.chunks.searchsorted(list(handled))] = scan.scores(dict(zip(handled, matrices, strict=True)))
+    return replace(pool, cosines=cosines)
 
 
 def _validate_query(text: str, limit: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from stilltrue.results.facts import Fact
 from stilltrue.results.search import Chunk
 from stilltrue.search.bm25 import TermMatches, rarity_of
-from stilltrue.search.indexing import indexable_url, title_breadcrumb
+from stilltrue.search.indexing import index_terms, indexable_url, title_breadcrumb
 from stilltrue.store import chunks
 from stilltrue.store.database import Database
 from stilltrue.store.index.blocks import ChunkIdArray
@@ -53,9 +53,8 @@ class SecretFilter:
 
     def without_secrets(self, matches: TermMatches, among: ChunkIdArray, total: int) -> TermMatches:
         """Drop the chunks of `among` that have the term only inside a secret. `total` is the number of all chunks."""
-        phrase = f" {' '.join(matches.key.terms)} "
         masked = self.masked(np.intersect1d(matches.chunks, among).tolist())
-        hidden = [number for number, chunk in masked.items() if phrase not in _indexed_terms(chunk)]
+        hidden = [number for number, chunk in masked.items() if not matches.is_among(_indexed_terms(chunk))]
         kept = ~np.isin(matches.chunks, hidden)
         rarity = rarity_of(int(kept.sum()), total)
         return replace(matches, idf=rarity, chunks=matches.chunks[kept], strengths=matches.strengths[kept])
@@ -63,4 +62,4 @@ class SecretFilter:
 
 def _indexed_terms(chunk: Chunk) -> str:
     text = f"{chunk.text} {title_breadcrumb(chunk.title, chunk.heading)} {indexable_url(chunk.url)}"
-    return " ".join(f" {' '.join(stemmed_words(part))} " for part in text.split(SECRET_PLACEHOLDER))
+    return " ".join(f" {' '.join(index_terms(part))} " for part in text.split(SECRET_PLACEHOLDER))

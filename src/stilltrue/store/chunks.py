@@ -180,3 +180,13 @@ def _first_frame(tx: Transaction, chunk: int) -> int | None:
     query = f"SELECT frame FROM sightings WHERE chunk = ? ORDER BY {has_no_picture}, frame LIMIT 1"
     number: int | None = tx.value(query, chunk)
     return number
+
+
+def filter_read_by_ocr(tx: Transaction, numbers: ChunkIdArray) -> ChunkIdArray:
+    """Return those of the chunks that may have come from OCR. A PDF may be a scan."""
+    found = tx.column(
+        "SELECT c.id FROM json_each(?) CROSS JOIN chunks c ON c.id = value JOIN documents d ON d.id = document "
+        "WHERE kind IN ('picture', 'pdf', ?)",
+        *(json.dumps(numbers.tolist()), SCREEN_KIND),
+    )
+    return np.array(found, np.int64)

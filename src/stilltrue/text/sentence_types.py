@@ -13,7 +13,7 @@ _ASKING = frozenset("what where which who whom whose why how does did is are".sp
 
 
 def ends_with_question_mark(text: str) -> bool:
-    return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？"))
+    return text.rstrip().rstrip("!\"'”’) ").endswith(("?", "？", "؟"))
 
 
 def is_pure_query(text: str) -> bool:

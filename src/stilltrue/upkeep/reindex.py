@@ -5,6 +5,7 @@ from stilltrue.facts import record
 from stilltrue.results.progress import ProgressCallback
 from stilltrue.results.upkeep import ReindexReport
 from stilltrue.search import indexing
+from stilltrue.search.backlog import backlog_lock
 from stilltrue.search.embedding import EmbeddingIndexer
 from stilltrue.store import vacuum
 from stilltrue.store.database import Database
@@ -16,7 +17,13 @@ def reindex(
 ) -> ReindexReport:
     vacuum.run_if_due(database)
     if missing:
-        return ReindexReport(0, embedding.embed_pending(progress), [])
+        try:
+            embedded = embedding.embed_pending(progress)
+        finally:  # Keywords need no embedder.
+            if embedding.has_backlog():
+                with backlog_lock(database.home, waits=True):
+                    embedding.embed_backlog(progress)
+        return ReindexReport(0, embedded, [])
     if database.scope is not None:
         raise UsageError("A full reindex is of every scope. Run it without a scope.")
     chunks = indexing.rebuild_keyword_index(database, progress)

@@ -12,6 +12,7 @@ from stilltrue.models.providers import catalog
 from stilltrue.results.answers import TokenUsage
 from stilltrue.results.ingest import Watch
 from stilltrue.results.upkeep import MemoryStatus
+from stilltrue.search.multilingual_index import backlog_notes
 from stilltrue.store import chats, vacuum, watches
 from stilltrue.store.database_file import health, keys
 from stilltrue.store.facts import facts
@@ -48,6 +49,8 @@ def build_status(context: Context, feature_fields: dict[str, Any], feature_notes
             if unembedded:
                 problem = f"{format_count(unembedded, 'passage')} cannot be searched by meaning yet."
                 notes.append(user_message("embedding_pending", problem=problem))
+            if context.embedding.has_multilingual_vectors(tx):
+                notes += backlog_notes(tx)
         except EmbedderError as error:
             notes.append(f"Search is by keyword only. {error}")
     zone, storage_mode = database.clock.zone, keys.storage_mode(database.home)

@@ -11,6 +11,7 @@ import typer
 
 from stilltrue.cli import options, rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, warn
+from stilltrue.cli.background_indexing import continue_in_background
 from stilltrue.cli.options import argument, flag, option
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError
@@ -52,6 +53,8 @@ def add(
     rendering.ingest.print_skipped_files(report)
     _ask_about_versions(ctx, report.unclear)
     ctx.warn_of_key_file()
+    if not no_embed:
+        continue_in_background(memory)
     if report.skipped and not report.added + report.unchanged + report.removed + report.observations:
         raise typer.Exit(1)
 

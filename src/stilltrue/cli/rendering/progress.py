@@ -15,6 +15,8 @@ _LABELS = {
     "fetching": "Downloading",
     "fetching the reader": "Downloading the model that reads answers, once",
     "fetching the statement model": "Downloading the model that finds facts and changes, once",
+    "fetching the multilingual embedder": "Some of this text is not English. Downloading a model for it, once",
+    "embedding in other languages": "Indexing for searches across languages",
     "finding changes": "Looking for changes",
     "converting": "Preparing it for this machine",
     "receiving": "Receiving",

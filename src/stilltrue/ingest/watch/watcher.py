@@ -123,6 +123,7 @@ class Watcher:
         """Return how many seconds to wait before embedding more."""
         try:
             done = self._context.embedding.embed_pending(lambda _: None, newest=_EMBEDDED_AT_ONCE)
+            done = done or self._context.embedding.embed_backlog(lambda _: None, _EMBEDDED_AT_ONCE)
         except EmbedderError:  # `status` reports what is waiting, and why.
             self._embedder_wait = min(3 * self._embedder_wait, _MAX_EMBEDDER_WAIT)
             return self._embedder_wait
@@ -134,7 +135,7 @@ class Watcher:
         return time.monotonic() - started if search.waiting and not search.notes else _RELOAD_SECONDS
 
     def _with_embedding(self, checked: WatchCheckResult) -> WatchCheckResult:
-        return replace(checked, report=embed_pending(checked.report, self._context.embedding, self._progress))
+        return replace(checked, report=embed_pending(checked.report, self._context, self._progress))
 
     def _load_watches(self) -> list[WatchRow]:
         with self._database.read() as tx:

@@ -7,11 +7,13 @@ from typing import BinaryIO
 from stilltrue.models.pretrained import TOKENIZER_FILE, WEIGHTS_FILE, PretrainedModel
 from stilltrue.models.reader.model import ExtractiveReader
 
+ADAPTER = Path(__file__).with_name("adapter.npz")
 
-def _convert(folder: Path, adapter: Path, output: BinaryIO) -> None:
+
+def _convert(folder: Path, output: BinaryIO) -> None:
     from stilltrue.models.reader.convert import convert
 
-    convert(folder / WEIGHTS_FILE, adapter, output)
+    convert(folder / WEIGHTS_FILE, ADAPTER, output)
 
 
 READER_MODEL = PretrainedModel(
@@ -19,7 +21,7 @@ READER_MODEL = PretrainedModel(
     "deepset/tinyroberta-squad2",
     "12b287c9df677e28b07f0a023850dba68c997dbf",
     {WEIGHTS_FILE: 326_133_904, TOKENIZER_FILE: 1_355_881},
-    Path(__file__).with_name("adapter.npz"),
+    ADAPTER,
     "download the reader",
     "fetching the reader",
     _convert,

@@ -68,6 +68,17 @@ def search_phrase(
     return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", phrase)
 
 
+def search_any(tx: Transaction, phrases: Iterable[str]) -> ChunkIdArray:
+    """Return the chunks that have any of these terms, or runs of terms with spaces between them."""
+    query = " OR ".join(f'"{phrase}"' for phrase in phrases)
+    return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", query)
+
+
+def terms_with_prefix(tx: Transaction, prefix: str, limit: int) -> list[str]:
+    query = "SELECT term FROM keyword_terms WHERE term >= ?1 AND term < ?1 || char(1114111) LIMIT ?2"
+    return tx.column(query, prefix, limit)
+
+
 def search_prefix(tx: Transaction, prefix: str) -> ChunkIdArray:
     return _chunk_ids(tx, "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", f'"{prefix}" *')
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stilltrue.store.database import IN_IDS_SQL, Transaction
+from stilltrue.store.index import multilingual_vectors
 from stilltrue.store.index.blocks import BlockCache, BlockEditor, ChunkIdArray
 
 FloatArray = NDArray[np.floating[Any]]
@@ -79,6 +80,11 @@ def last_queued_ids(tx: Transaction, at_most: int) -> list[int]:
     return tx.column("SELECT chunk FROM unembedded ORDER BY ticket DESC LIMIT ?", at_most)
 
 
+def first_queued_id(tx: Transaction) -> int:
+    """Return the lowest queued chunk id, or one past the last chunk."""
+    return int(tx.value("SELECT coalesce((SELECT min(chunk) FROM unembedded), (SELECT max(id) + 1 FROM chunks), 1)"))
+
+
 def count_queued(tx: Transaction, at_most: int = -1) -> int:
     within = "WHERE ?1 IS NULL" if tx.confined_to is None else "CROSS JOIN chunks ON id = chunk WHERE scope = ?1"
     return int(tx.value(f"SELECT count(*) FROM (SELECT 1 FROM unembedded {within} LIMIT ?2)", tx.confined_to, at_most))
@@ -128,6 +134,7 @@ def quantized_by_chunk(tx: Transaction, chunks: list[int]) -> dict[int, bytes | 
 
 
 def remove(tx: Transaction, chunks: list[int]) -> None:
+    multilingual_vectors.remove(tx, chunks)
     ids = json.dumps(chunks)
     tx.rows("DELETE FROM unembedded WHERE chunk IN (SELECT value FROM json_each(?))", ids)
     deleted = tx.rows("DELETE FROM vectors WHERE chunk IN (SELECT value FROM json_each(?)) RETURNING chunk", ids)

@@ -96,3 +96,15 @@ CREATE TRIGGER aliases_update AFTER UPDATE ON aliases BEGIN INSERT INTO noting V
 
 -- The kinds of an answer's paragraphs and their offsets in its text, as JSON. It holds no words.
 ALTER TABLE messages ADD COLUMN blocks TEXT;
+
+-- Derived, and this device's own: the vectors of the multilingual embedder, and the chunks that wait for them.
+CREATE TABLE multilingual_vectors (chunk INTEGER PRIMARY KEY, vectors BLOB NOT NULL) STRICT;
+CREATE TABLE multilingual_queue (ticket INTEGER PRIMARY KEY AUTOINCREMENT, chunk INTEGER NOT NULL UNIQUE) STRICT;
+CREATE TRIGGER vectors_insert AFTER INSERT ON vectors WHEN EXISTS (SELECT 1 FROM meta WHERE name = 'multilingual')
+BEGIN
+    DELETE FROM multilingual_queue WHERE chunk = new.chunk;
+    INSERT INTO multilingual_queue (chunk) VALUES (new.chunk);
+END;
+CREATE VIRTUAL TABLE keyword_terms USING fts5vocab (keywords, row);
+-- Format 1 did not index folders, the words in identifiers, or phone numbers. Chunks up to this one are indexed again.
+INSERT INTO meta SELECT 'keywords outdated', max(id) FROM chunks HAVING count(*);
