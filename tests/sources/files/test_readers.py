@@ -154,7 +154,7 @@ def test_a_word_file_gives_headings_lists_and_tables_in_order(stored, tmp_path):
 
 
 def test_a_word_file_that_unpacks_past_the_limit_is_refused(keyword_memory, tmp_path, monkeypatch):
-    monkeypatch.setattr(docx_reader, "MAX_UNPACKED_MB", 1)
+    monkeypatch.setattr(docx_reader, "MAX_BODY_MB", 1)
     with zipfile.ZipFile(tmp_path / "a.docx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", b" " * 2**21)
     assert "unpacks to over" in keyword_memory.add(tmp_path / "a.docx").skipped[0].reason

@@ -1,59 +1,82 @@
-"""Read Word documents: headings, paragraphs, lists and tables, in order."""
+"""Read Word documents: headings, paragraphs, lists, tables, text boxes, notes and comments, in order."""
 
-import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
-from stilltrue.sources.inputs import MB, SourceInput
+from stilltrue.sources.files.zip_packages import ZipPackage, attribute, is_on, local_name, open_package
+from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.markup import inline
+from stilltrue.sources.office.word_numbering import WordNumbering
+from stilltrue.sources.office.word_styles import WordStyles
+from stilltrue.sources.office.word_text import WordText
 
-MAX_UNPACKED_MB = 512
-_HEADING_STYLE = re.compile(r"heading (\d)|title", re.IGNORECASE)
-# Form fields wrap their paragraphs in `w:sdt`, which python-docx's own walk passes over.
-_BLOCKS = "./w:p | ./w:tbl | ./w:sdt/w:sdtContent/w:p | ./w:sdt/w:sdtContent/w:tbl"
-# Tracked insertions are `w:t` and tracked deletions are not. A text box is stored twice, once as a fallback.
-_TEXT = (
-    ".//w:r/*[self::w:t or self::w:tab or self::w:br or self::w:cr or self::w:noBreakHyphen]"
-    "[not(ancestor::*[local-name() = 'Fallback'])]"
-)
+# The body is streamed, but its text is held.
+MAX_BODY_MB = 512
+_BODY_TAGS = ("p", "tbl", "sdt", "customXml", "ins", "moveTo", "AlternateContent", "oMathPara")
 
 
 def read_docx(source: SourceInput) -> Iterator[Document]:
-    import docx
-
-    try:
-        with zipfile.ZipFile(source.stream) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * MB:
-                raise UnreadableInputError(f"It unpacks to over {MAX_UNPACKED_MB} MB. Split it, and add the parts.")
-        word = docx.Document(source.stream)
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise UnreadableInputError(
-            "It is damaged, has a password, or is not a DOCX file. Save an unlocked copy as DOCX and add that."
-        ) from error
-    styles = {style.style_id: style.name or "" for style in word.styles}
-    paragraphs = [passage for passage in _paragraphs(word.element.body, styles) if passage.text.strip()]
-    title = (paragraphs[0].heading if paragraphs else None) or word.core_properties.title
+    with open_package(source, "DOCX") as package:
+        main = package.parts_by_role("").get("officeDocument", "word/document.xml")
+        paragraphs = [paragraph for paragraph in _paragraphs(source, package, main) if paragraph.text.strip()]
+        title = (paragraphs[0].heading if paragraphs else None) or package.text_of("docProps/core.xml", "{*}title")
     return source.single_document("docx", chunk_paragraphs(paragraphs), None if title == "Word Document" else title)
 
 
-def _paragraphs(body: Any, styles: dict[str, str]) -> Iterator[Passage]:
-    outline = HeadingTracker()
-    for block in body.xpath(_BLOCKS):
-        if block.tag.endswith("}tbl"):
-            rows = ([" ".join(map(_text, cell.xpath(".//w:p"))) for cell in row.tc_lst] for row in block.tr_lst)
-            yield outline.paragraph("\n".join(" | ".join(cells) for cells in rows))
-            continue
-        style, text = styles.get(block.style, ""), _text(block)
-        if text.strip() and (heading := _HEADING_STYLE.fullmatch(style)):
-            yield outline.add_heading(int(heading[1] or 0), text)
-        elif text.strip() and (style.startswith("List") or block.xpath("./w:pPr/w:numPr")):
-            yield outline.paragraph(f"- {text}")
+def _paragraphs(source: SourceInput, package: ZipPackage, main: str) -> Iterator[Passage]:
+    names = package.parts_by_role(main)
+
+    def part(role: str) -> Any:
+        name = names.get(role, f"word/{role}.xml")
+        return package.xml(name) if name in package.parts else None
+
+    styles, numbering = WordStyles(part("styles")), part("numbering")
+    # The lists in notes do not continue those of the body.
+    notes, body = (WordText(styles, WordNumbering(numbering, styles)) for _ in range(2))
+    _read_comments(notes, part("comments"), part("commentsExtended"))
+    for kind in ("footnote", "endnote"):
+        for note in _entries(part(f"{kind}s")):
+            notes.notes[f"{kind}Reference", attribute(note, "id")] = inline.mark_note(notes.flat_text(note))
+    body.notes, outline = notes.notes, HeadingTracker()
+    for text, level in body.blocks(_stream_body(package, main)):
+        if level is None:
+            yield outline.paragraph(inline.finish(text))
         else:
-            yield outline.paragraph(text)
+            yield from inline.heading_passages(outline, level, text)
+    if "aFChunk" in names:
+        source.note("Left out a document that is embedded in it. To add that too, save it again in Word.")
 
 
-def _text(paragraph: Any) -> str:
-    return "".join(str(part) for part in paragraph.xpath(_TEXT))
+def _read_comments(reader: WordText, comments: Any, states: Any) -> None:
+    resolved = {attribute(state, "paraId") for state in _entries(states) if is_on(attribute(state, "done") or None)}
+    reader.notes = {
+        ("commentReference", attribute(comment, "id")): inline.mark_comment(
+            reader.flat_text(comment),
+            attribute(comment, "author"),
+            is_resolved=any(attribute(paragraph, "paraId") in resolved for paragraph in comment),
+        )
+        for comment in _entries(comments)
+    }
+
+
+def _entries(part: Any) -> Any:
+    return () if part is None else part
+
+
+def _stream_body(package: ZipPackage, name: str) -> Iterator[Any]:
+    import lxml.etree
+
+    package.check_part_size(name, MAX_BODY_MB)
+    tags = [f"{{*}}{tag}" for tag in _BODY_TAGS]
+    with package.parts[name].open() as stream:
+        events = lxml.etree.iterparse(stream, tag=tags, resolve_entities=False, remove_comments=True, remove_pis=True)
+        for _, element in events:
+            if (parent := element.getparent()) is not None and local_name(parent) == "body":
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del parent[0]
+        if local_name(events.root) != "document":
+            raise ValueError("Not a Word document.")

@@ -1,4 +1,4 @@
-"""Open the documents that are a ZIP of XML parts: XLSX, PPTX, ODT and EPUB."""
+"""Open the documents that are a ZIP of XML parts: DOCX, XLSX, PPTX, ODT and EPUB."""
 
 import posixpath
 import zipfile
@@ -30,6 +30,7 @@ _DAMAGE = (
     TypeError,
     OSError,
     NotImplementedError,
+    RecursionError,
 )
 
 
@@ -42,9 +43,10 @@ class ZipPackage:
         with self.parts[name].open() as stream:
             return stream.read(MAX_PART_MB * MB)
 
-    def check_part_size(self, name: str) -> None:
-        if self.parts[name].size > MAX_PART_MB * MB:
-            raise UnreadableInputError(f"Its text unpacks to over {MAX_PART_MB} MB. Split it, and add the parts.")
+    def check_part_size(self, name: str, megabytes: int | None = None) -> None:
+        megabytes = megabytes or MAX_PART_MB
+        if self.parts[name].size > megabytes * MB:
+            raise UnreadableInputError(f"Its text unpacks to over {megabytes} MB. Split it, and add the parts.")
 
     def xml(self, name: str) -> Any:
         import lxml.etree
@@ -55,6 +57,20 @@ class ZipPackage:
     def text_of(self, name: str, path: str) -> str | None:
         """Return the text of an element in a part that may be missing."""
         return self.xml(name).findtext(path) if name in self.parts else None
+
+    def links(self, part: str) -> dict[str, str]:
+        """Map the ids of a part's relationships to the parts that they name."""
+        return {link.get("Id"): target for link, target in self._relationships(part)}
+
+    def parts_by_role(self, part: str) -> dict[str, str]:
+        """Map the last word of each relationship's type, such as "styles", to its part. The package itself is ""."""
+        return {link.get("Type", "").rpartition("/")[2]: target for link, target in self._relationships(part)}
+
+    def _relationships(self, part: str) -> list[tuple[Any, str]]:
+        folder, name = posixpath.split(part)
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        links = self.xml(listing) if listing in self.parts else ()
+        return [(link, resolve_link(part, link.get("Target", ""))) for link in links]
 
 
 @contextmanager
@@ -101,6 +117,11 @@ def resolve_link(part: str, link: str) -> str:
 def local_name(element: Any) -> str:
     """Return an element's tag without its namespace, which differs between versions of a format."""
     return str(element.tag).rpartition("}")[2]
+
+
+def is_on(value: str | None) -> bool:
+    """Read one of Office's switches, which is on if it is present with no value."""
+    return value not in (None, "0", "false", "off")
 
 
 def attribute(element: Any, name: str) -> str:

@@ -1,0 +1,1 @@
+"""What the readers of formatted text share: superscripts, notes, equations, list numbers and CSS."""
