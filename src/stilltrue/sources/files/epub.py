@@ -10,16 +10,11 @@ from stilltrue.sources.chunking import chunk_paragraphs
 from stilltrue.sources.files import html
 from stilltrue.sources.files.zip_packages import ZipPackage, attribute, open_package, resolve_link
 from stilltrue.sources.inputs import SourceInput, clean_field
+from stilltrue.sources.markup.html_display import apply_display
 
 _ENCRYPTION = "META-INF/encryption.xml"
 # An HTML parser takes XHTML's <title/> or <script/> for a start tag, and the rest of the chapter for its content.
 _SELF_CLOSED = re.compile(r"<(?!br\b)([a-zA-Z][\w:]*+)([^<>]*)/>")
-_STRIKEOUT = re.compile(r"text-decoration(?:-line)?\s*:[^;}]*line-through", re.IGNORECASE)
-_RAISED = re.compile(r"vertical-align\s*:\s*(?:super|(?:text-)?top|[0.]*[1-9])|(?<![\w-])top\s*:\s*-", re.IGNORECASE)
-_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_FOOTNOTE_MARKS = "//a[@*[. = 'noteref' or . = 'doc-noteref']][not(.//sup or ancestor::sup)]"
-_SUPERSCRIPTS = ".//sup | ancestor::sup"
-_NOT_TEXT = "//strike | //rt | //*[@role='doc-pagebreak']"
 
 
 def read_epub(source: SourceInput) -> Iterator[Document]:
@@ -72,18 +67,9 @@ def _paragraphs(
             source.problem(f"Its chapter {name[:100]} is missing. The others were read. Download it again.")
             continue
         page = _page(package, name)
-        css = _stylesheets(package, name, page)
-        for element in (*page.xpath(_NOT_TEXT), *_styled_elements(page, css, _STRIKEOUT)):
-            element.set("hidden", "")
-        for element in _styled_elements(page, css, _RAISED):
-            if (
-                element.tag in ("span", "a")
-                and element.text_content()[:1].isdigit()
-                and not element.xpath(_SUPERSCRIPTS)
-            ):
-                element.tag = "sup"
-        for mark in page.xpath(_FOOTNOTE_MARKS):  # Or "875" with a footnote would become "8751".
-            mark.tag = "sup"
+        for page_number in page.xpath("//*[@role='doc-pagebreak']"):
+            page_number.set("hidden", "")
+        apply_display(page, _linked_sheets(package, name, page))
         # A file with neither a heading nor a label continues the chapter before it.
         heading = clean_field(labels.get(name, "")[:120]) or heading
         for paragraph in html.visible_paragraphs(page):
@@ -97,21 +83,6 @@ def _page(package: ZipPackage, name: str) -> Any:
     return html.parse_html(_SELF_CLOSED.sub(r"<\1\2></\1>", text).strip() or "<p></p>")
 
 
-def _stylesheets(package: ZipPackage, name: str, page: Any) -> str:
+def _linked_sheets(package: ZipPackage, name: str, page: Any) -> tuple[str, ...]:
     linked = (resolve_link(name, link) for link in page.xpath("//link[contains(@rel, 'stylesheet')]/@href"))
-    sheets = [package.read(part).decode(errors="replace") for part in linked if part in package.parts]
-    return _CSS_COMMENT.sub("", "\n".join([*sheets, *page.xpath("//style/text()")]))
-
-
-def _styled_elements(page: Any, css: str, declaration: re.Pattern[str]) -> Iterator[Any]:
-    """Yield the elements that get a declaration from their own style or from a rule."""
-    from cssselect import SelectorError
-
-    yield from (element for element in page.xpath("//*[@style]") if declaration.search(element.get("style")))
-    for rule in css.split("}"):
-        before, _, declarations = rule.rpartition("{")
-        if declaration.search(declarations):
-            try:
-                yield from page.cssselect(re.split("[{;]", before)[-1])
-            except SelectorError:  # Such as ::before, which selects none of the text.
-                continue
+    return tuple(package.read(part).decode("utf-8-sig", "replace") for part in linked if part in package.parts)

@@ -15,12 +15,14 @@ from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
 from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.markup import inline
+from stilltrue.sources.markup.html_display import NUMBERED_ITEM, apply_display
 
 MAX_MB = 20
 
 _NEVER_TEXT = (
-    "//head | //script | //style | //noscript | //template | //svg | //iframe | //select | //button | //dialog"
-    "| //nav | //footer | //del | //s | //strike | //a[.='¶' or .='#'] | //body//*[@hidden or @aria-hidden='true']"
+    "//head | //script | //style | //noscript | //template | //svg | //iframe | //button | //dialog"
+    "| //nav | //footer | //a[.='¶' or .='#'] | //body//*[@aria-hidden='true'][not(@role='tabpanel')]"
     "| //*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='dialog' or @role='search']"
     "| //*[self::aside or self::header[not(.//h1)]][not(ancestor::article or ancestor::main or ancestor::section)]"
 )
@@ -36,7 +38,7 @@ _BOILERPLATE_NAME = re.compile(
 _CONTAINERS = frozenset({"html", "body", "main", "article", "section", "div", "td", "form"})
 _BLOCKS = _CONTAINERS - {"td"} | {"p", "ul", "ol", "dl", "dt", "dd", "table", "blockquote", "pre", "figure"}
 _BLOCKS |= {"figcaption", "aside", "header", "hr", "details", "summary", "address", "h1", "h2", "h3", "h4", "h5", "h6"}
-_BEFORE = {"li": "\n- ", "tr": "\n", "br": "\n", "td": " | ", "th": " | ", "sup": "^"}
+_BEFORE = {"li": "\n- ", "tr": "\n", "br": "\n", "td": " | ", "th": " | ", "sup": "^", NUMBERED_ITEM: "\n"}
 # The article is the innermost container that has this much of what trafilatura extracts.
 _MIN_ARTICLE_SHARE = 0.9
 # A block with a few links and little else is a menu.
@@ -45,16 +47,21 @@ _LINKS, _LINK_SHARE = 3, 0.8
 
 def read_html(source: SourceInput) -> Iterator[Document]:
     source.check_size_limit(MAX_MB)
-    page = parse_html(source.open_text().read())
+    page = parse_page(source.open_text().read())
     title = page.findtext(".//title")
     article = extract_article(page)
     paragraphs = [paragraph for paragraph in _paragraphs(article) if paragraph.text.strip()]
     if not paragraphs:
         raise UnreadableInputError("It has no article text. If a script builds the page, print it to PDF and add that.")
-    headline = _line(next(iter(article.xpath(".//h1") or page.xpath("//h1")), None))
+    headline = inline.without_notes(_line(next(iter(article.xpath(".//h1") or page.xpath("//h1")), None)))
     # A page's <title> is mostly its headline with the site's name added.
     title = headline if headline and (not title or headline in title) else title
     return source.single_document("html", chunk_paragraphs(paragraphs), title)
+
+
+def parse_page(html: str) -> Any:
+    """Parse HTML, and rewrite it as a browser shows it."""
+    return apply_display(parse_html(html))
 
 
 def parse_html(html: str) -> Any:
@@ -69,7 +76,11 @@ def parse_html(html: str) -> Any:
 
 
 def visible_text(element: Any) -> str:
-    """Return all the text that an element shows, with a blank line between paragraphs."""
+    """Return all the text that an element shows, with a blank line between paragraphs.
+
+    The text of an element straight from `parse_html` identifies events and some mails, so it must never change.
+    Improve `apply_display` instead.
+    """
     return "\n\n".join(paragraph.text for paragraph in visible_paragraphs(element))
 
 
@@ -79,6 +90,7 @@ def visible_paragraphs(element: Any) -> list[Passage]:
 
 
 def extract_article(page: Any) -> Any:
+    """Find the article in a page from `parse_page`."""
     _remove_boilerplate(page)
     return _article(page)
 
@@ -165,13 +177,13 @@ def _paragraphs(article: Any) -> Iterator[Passage]:
         if tag in _BLOCKS and (is_heading or tag == "pre" or not (in_items and _is_only_block(element))):
             yield outline.paragraph(_clean_lines("".join(pending)))
             pending.clear()
-        if tag in ("li", "td", "th"):
+        if tag in ("li", NUMBERED_ITEM, "td", "th"):
             in_items += 1 if opens else -1
         if opens and is_heading:
-            yield outline.add_heading(int(tag[1]), _line(element))
+            yield from inline.heading_passages(outline, int(tag[1]), _line(element))
             walk.skip_subtree()
         elif opens and tag == "pre":
-            yield outline.paragraph(element.text_content())
+            yield outline.paragraph(inline.finish(element.text_content()))
             walk.skip_subtree()
         elif opens:
             pending += [_BEFORE.get(tag, " " if tag in _BLOCKS else ""), _collapse_spaces(element.text)]
@@ -190,7 +202,7 @@ def _collapse_spaces(text: str | None) -> str:
 
 
 def _clean_lines(text: str) -> str:
-    lines = (" ".join(line.split()).removeprefix("| ") for line in text.split("\n"))
+    lines = (" ".join(line.split()).removeprefix("| ") for line in inline.finish(text).split("\n"))
     return "\n".join(line for line in lines if line not in ("", "-", "|"))
 
 
