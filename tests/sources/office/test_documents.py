@@ -39,6 +39,11 @@ def pptx(first):
     }
 
 
+def docx(text):
+    body = f"<document><body><p><r><t>{text}</t></r></p></body></document>"
+    return {"[Content_Types].xml": "<Types/>", "word/document.xml": body}
+
+
 def odt(text, more=""):
     styles = '<style name="Gone"><text-properties text-line-through-style="solid"/></style>'
     styles += '<style name="T1" parent-style-name="Gone"/>'
@@ -65,12 +70,12 @@ def epub(first):
     }
 
 
-@pytest.fixture(params=["pptx", "odt", "epub", "rtf"])
+@pytest.fixture(params=["docx", "pptx", "odt", "epub", "rtf"])
 def document(request, zipped, write):
     def document(text):
         if request.param == "rtf":
             return write("a.rtf", f"{{\\rtf1 {text}}}")
-        return zipped(f"a.{request.param}", {"pptx": pptx, "odt": odt, "epub": epub}[request.param](text))
+        return zipped(f"a.{request.param}", {"docx": docx, "pptx": pptx, "odt": odt, "epub": epub}[request.param](text))
 
     return document
 
@@ -116,8 +121,23 @@ def test_odt_keeps_its_structure_without_struck_or_deleted_text(stored, zipped):
     )
     assert [(chunk.heading, chunk.text) for chunk in stored(zipped("a.odt", odt("Lease", more)))] == [
         (None, "Lease"),
-        ("Rent", "Rent\n\nIt is 875 [Monthly].\n\n- Keys\n\nGas | 40"),
+        ("Rent", "Rent\n\nIt is 875. [Note: Monthly]\n\n- Keys\n\nGas | 40"),
     ]
+
+
+COMMENTED = "Rent is 9. [Comment by Zoë: Too high]"
+
+
+def test_an_odt_comment_follows_the_text_that_it_is_about(stored, zipped):
+    comment = "<annotation name='a'><creator>Zoë</creator><date>2026-03-04</date><p>Too</p><p>high</p></annotation>"
+    [chunk] = stored(zipped("a.odt", odt(f"Hello. {comment}Rent is 9.<annotation-end name='a'/> Bye.")))
+    assert chunk.text == f"Hello. {COMMENTED} Bye."
+
+
+def test_an_odt_equation_is_read_from_its_own_part(stored, zipped):
+    parts = odt("Area <frame><object href='./Object 1'/></frame>.")
+    parts["Object 1/content.xml"] = "<math><msup><mi>r</mi><mn>2</mn></msup></math>"
+    assert stored(zipped("a.odt", parts))[0].text == "Area r^2."
 
 
 LINK = r'{\field{\*\fldinst{HYPERLINK "https://example.com"}}{\fldrslt{\ul site}}}'
@@ -132,7 +152,10 @@ LINK = r'{\field{\*\fldinst{HYPERLINK "https://example.com"}}{\fldrslt{\ul site}
         (r"\ansicpg1251 \'c4\'e0 \u-10179?\u-8704?", "Да 😀"),
         (r"10{\super 2} on the 1{\super st}", "10^2 on the 1st"),
         (r"10{\up8 6} or {\up0 7}", "10^6 or 7"),
-        (r"Rent{\super\chftn}{\*\footnote\plain Monthly}.", "Rent [Monthly]."),
+        (r"Rent{\super\chftn}{\*\footnote\plain Monthly}.", "Rent. [Note: Monthly]"),
+        (r"10\super -3\nosupersub  of CO{\sub 2}", "10^-3 of CO2"),
+        (r"Rent{\v{\*\atnid Z}{\*\atnauthor Zo\'eb}\chatn{\*\annotation{\*\atnref 1}Too\par high}} is 9.", COMMENTED),
+        (r"Rent{\deleted{\*\atnauthor Ivo}\chatn{\*\annotation\plain Gone}} is 9.", "Rent is 9."),
         (r"\trowd Gas\cell 40\cell\row", "Gas | 40"),
         (r"\trowd{\pard\intbl Café\par}\cell{\pard\intbl 40\par}\cell\row", "Café | 40"),
         (r"a{\pict\bin3 }{}}b", "ab"),
@@ -178,6 +201,7 @@ def test_a_file_that_is_cut_short_is_reported_and_the_rest_is_added(keyword_memo
         ("a.odt", odt("x") | {"META-INF/manifest.xml": "<m><encryption-data/></m>"}, "has a password"),
         ("a.epub", epub("x") | {"META-INF/encryption.xml": '<e><CipherReference URI="b/c%20a.xhtml"/></e>'}, "DRM"),
         ("a.ods", {"mimetype": "application/vnd.oasis.opendocument.spreadsheet"}, "Save it as XLSX"),
+        ("a.docx", docx("<"), "damaged"),
         ("a.xlsx", {"xl/workbook.xml": "<"}, "damaged"),
     ],
 )

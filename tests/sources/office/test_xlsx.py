@@ -54,6 +54,7 @@ def saved(book):
         (datetime(2026, 3, 4), "[$-809]d mmmm yyyy;@", "4 March 2026"),
         (datetime(2026, 3, 1), "mmm-yy", "March 2026"),
         (time(9, 30), "h:mm", "09:30"),
+        (time(9, 29, 59, 999000), "h:mm", "09:30"),
         (timedelta(hours=26, minutes=5), "[h]:mm", "26:05"),
     ],
 )
@@ -131,3 +132,16 @@ def test_an_edit_replaces_its_row_and_an_erased_row_stays_out(keyword_memory, st
 def test_a_piped_workbook_is_recognised(stored):
     chunks = stored(io.BytesIO(saved(workbook(Bills=[["Item", "Cost"], ["Gas", 40]]))))
     assert [chunk.text for chunk in chunks] == ["Item: Gas\nCost: 40"]
+
+
+def test_a_strict_workbook_is_read_with_its_dates_and_superscripts(stored, zipped):
+    area = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "2"))
+    book = workbook(Plots=[["Plot", "Area", "Let"], ["North", area, date(2026, 3, 4)]])
+    book.iso_dates = True
+    with zipfile.ZipFile(io.BytesIO(saved(book))) as usual:
+        parts = {name: usual.read(name) for name in usual.namelist()}
+    for kind in (b"spreadsheetml", b"officeDocument"):
+        old, new = b"schemas.openxmlformats.org/%b/2006" % kind, b"purl.oclc.org/ooxml/%b" % kind
+        parts = {name: data.replace(old, new) for name, data in parts.items()}
+    [row] = stored(zipped("a.xlsx", parts))
+    assert row.text == "Plot: North\nArea: 10^2\nLet: 2026-03-04"

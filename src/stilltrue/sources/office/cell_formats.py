@@ -33,8 +33,15 @@ def format_cell(value: object, number_format: str) -> str:
         return f"{sign}{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in number_format else "")
     if isinstance(value, date | time):
         codes = "".join(token for token in _sections(number_format)[0].tokens if len(token) == 1)
-        return _format_moment(value, codes.lower())
+        return _format_moment(_round_up(value), codes.lower())
     return "" if value is None else str(value).strip()
+
+
+def _round_up(value: date | time) -> date | time:
+    """In a Strict file, Excel writes 09:30 as 09:29:59.999999."""
+    if isinstance(value, time):
+        return (datetime.combine(date.min, value) + timedelta(milliseconds=1)).time()
+    return value + timedelta(milliseconds=1) if value.year < date.max.year else value
 
 
 def _format_moment(value: date | time, codes: str) -> str:

@@ -1,4 +1,4 @@
-"""Read OpenDocument text: headings, paragraphs, lists, tables and footnotes, in order."""
+"""Read OpenDocument text: headings, paragraphs, lists, tables, footnotes and comments, in order."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,22 @@ from typing import Any
 from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
-from stilltrue.sources.files.zip_packages import PASSWORD_MESSAGE, attribute, local_name, open_package
+from stilltrue.sources.files.zip_packages import (
+    PASSWORD_MESSAGE,
+    ZipPackage,
+    attribute,
+    local_name,
+    open_package,
+    resolve_link,
+)
 from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.markup import inline
+from stilltrue.sources.markup.equations import mathml_text
 
 _MANIFEST = "META-INF/manifest.xml"
 # Deleted text is kept under `tracked-changes`. The `title` and `desc` of a picture are not shown.
 _NOT_SHOWN = frozenset(
-    {"tracked-changes", "annotation", "table-of-content", "note-citation", "binary-data", "title", "desc", "forms"}
+    {"tracked-changes", "placeholder", "table-of-content", "note-citation", "binary-data", "title", "desc", "forms"}
 )
 _SPACING = {"s": " ", "tab": "\t", "line-break": "\n"}
 _Style = dict[str, str]
@@ -25,17 +34,22 @@ def read_odt(source: SourceInput) -> Iterator[Document]:
             raise UnreadableInputError(PASSWORD_MESSAGE)
         content = package.xml("content.xml")
         shared_styles = [package.xml("styles.xml")] if "styles.xml" in package.parts else []
-        body = _BodyReader([*shared_styles, content])
+        body = _BodyReader(package, [*shared_styles, content])
         paragraphs = [part for part in body.paragraphs(content.iterfind("{*}body/{*}text/*")) if part.text.strip()]
         title = (paragraphs[0].heading if paragraphs else None) or package.text_of("meta.xml", "{*}meta/{*}title")
     return source.single_document("odt", chunk_paragraphs(paragraphs), title)
 
 
 class _BodyReader:
-    def __init__(self, parts: list[Any]) -> None:
+    def __init__(self, package: ZipPackage, parts: list[Any]) -> None:
+        self._package = package
         self._outline = HeadingTracker()
         self._styles = {attribute(style, "name"): style for part in parts for style in part.iter("{*}style")}
         self._resolved: dict[str, _Style] = {}
+        # A comment is stored at the start of the text that it is about, and is written after that text.
+        self._range_ends = {attribute(end, "name") for end in parts[-1].iter("{*}annotation-end")}
+        self._open_comments: dict[str, str] = {}
+        self._unread_parts = set(package.parts)
 
     def paragraphs(self, elements: Any) -> Iterator[Passage]:
         for element in filter(_is_shown, elements):
@@ -47,26 +61,32 @@ class _BodyReader:
             elif tag not in ("p", "h"):
                 yield from self.paragraphs(element)
             elif text := self._text(element, {}).strip():
-                yield self._paragraph(element, text)
+                yield from self._paragraph(element, text)
 
-    def _paragraph(self, element: Any, text: str) -> Passage:
-        if local_name(element) == "h":
-            return self._outline.add_heading(int(attribute(element, "outline-level") or 1), text)
+    def _paragraph(self, element: Any, text: str) -> Iterator[Passage]:
         style = attribute(element, "style-name")
-        if "Title" in (style, attribute(self._styles.get(style), "parent-style-name")):
-            return self._outline.add_heading(0, text)
-        return self._outline.paragraph(f"- {text}" if local_name(element.getparent()) == "list-item" else text)
+        if local_name(element) == "h":
+            yield from inline.heading_passages(self._outline, int(attribute(element, "outline-level") or 1), text)
+        elif "Title" in (style, attribute(self._styles.get(style), "parent-style-name")):
+            yield from inline.heading_passages(self._outline, 0, text)
+        else:
+            bullet = "- " if local_name(element.getparent()) == "list-item" else ""
+            yield self._outline.paragraph(bullet + inline.finish(text))
 
     def _row(self, row: Any) -> str:
         if next(row.iterancestors("{*}table-row"), None) is not None:  # It was read with the cell around it.
             return ""
-        cells = [" ".join(self._text(cell, {}).split()) for cell in row.iterfind("{*}table-cell")]
+        cells = [" ".join(inline.finish(self._text(cell, {})).split()) for cell in row.iterfind("{*}table-cell")]
         return " | ".join(cells) if any(cells) else ""
 
     def _text(self, element: Any, inherited: _Style) -> str:
         tag = local_name(element)
         if not _is_shown(element):
             return ""
+        if tag in ("annotation", "annotation-end"):
+            return self._comment(element)
+        if tag == "object":
+            return self._equation(element)
         own = self._style(attribute(element, "style-name"))
         style = inherited | own
         is_removed = style.get("text-line-through-style", "none") != "none" or style.get("display") == "none"
@@ -74,11 +94,30 @@ class _BodyReader:
         for child in element:
             pieces += [self._text(child, style), "" if is_removed else _collapse_spaces(child.tail)]
         text = "".join(pieces)
-        if tag == "note" and text.strip():
-            return f" [{text.strip()}]"
-        if text[:1].isdigit() and re.match(r"super|[1-9]", own.get("text-position", "")):
-            return f"^{text}"
+        if tag == "note":
+            return inline.mark_note(text)
+        text = inline.mark_script(text, _script(own.get("text-position", "")))
         return f"\n{text}\n" if tag in ("p", "h") else text
+
+    def _comment(self, element: Any) -> str:
+        name = attribute(element, "name")
+        if local_name(element) == "annotation-end":
+            return self._open_comments.pop(name, "")
+        text = "".join(self._text(part, {}) for part in element.iterchildren("{*}p", "{*}list"))
+        is_resolved = attribute(element, "resolved") == "true"
+        comment = inline.mark_comment(text, element.findtext("{*}creator"), is_resolved=is_resolved)
+        if name not in self._range_ends:
+            return comment
+        self._open_comments[name] = comment
+        return ""
+
+    def _equation(self, embedded: Any) -> str:
+        part = resolve_link("", attribute(embedded, "href") + "/content.xml")
+        if part not in self._unread_parts:
+            return ""
+        self._unread_parts.remove(part)
+        root = self._package.xml(part)
+        return mathml_text(root) if local_name(root) == "math" else ""
 
     def _style(self, name: str) -> _Style:
         """Return a style's text properties, with those that it inherits."""
@@ -92,8 +131,15 @@ class _BodyReader:
         return self._resolved[name]
 
 
+def _script(position: str) -> str:
+    if re.match(r"super|[1-9]", position):
+        return inline.SUPERSCRIPT
+    return inline.SUBSCRIPT if re.match(r"sub|-[1-9]", position) else ""
+
+
 def _is_shown(element: Any) -> bool:
-    return local_name(element) not in _NOT_SHOWN and attribute(element, "display") != "none"
+    is_hidden = attribute(element, "display") == "none" or attribute(element, "showing-place-holder") == "true"
+    return local_name(element) not in _NOT_SHOWN and not is_hidden
 
 
 def _collapse_spaces(text: str | None) -> str:

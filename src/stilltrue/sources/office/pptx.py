@@ -1,13 +1,14 @@
 """Read PowerPoint presentations: each slide's title, shapes, tables and speaker notes, under its number."""
 
-import posixpath
 from collections.abc import Iterator
 from typing import Any
 
 from stilltrue.documents import Document, Passage
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
-from stilltrue.sources.files.zip_packages import ZipPackage, attribute, local_name, open_package, resolve_link
+from stilltrue.sources.files.zip_packages import ZipPackage, attribute, local_name, open_package
 from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.markup import inline
+from stilltrue.sources.markup.equations import omml_text
 from stilltrue.text.formatting import format_count
 
 _PRESENTATION = "ppt/presentation.xml"
@@ -18,7 +19,7 @@ _REPEATED_ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
 def read_pptx(source: SourceInput) -> Iterator[Document]:
     with open_package(source, "PPTX") as package:
         paragraphs: list[Passage] = []
-        links, hidden = _links(package, _PRESENTATION), 0
+        links, hidden = package.links(_PRESENTATION), 0
         for number, entry in enumerate(package.xml(_PRESENTATION).iterfind("{*}sldIdLst/{*}sldId"), 1):
             # An entry has two ids. The one in a namespace names the link.
             name = links[next((value for key, value in entry.items() if key.endswith("}id")), "")]
@@ -34,16 +35,8 @@ def read_pptx(source: SourceInput) -> Iterator[Document]:
     return source.single_document("pptx", chunk_paragraphs(paragraphs), title)
 
 
-def _links(package: ZipPackage, part: str) -> dict[str, str]:
-    """Map the ids of a part's relationships to the parts that they name."""
-    folder, name = posixpath.split(part)
-    listing = f"{folder}/_rels/{name}.rels"
-    links = package.xml(listing) if listing in package.parts else ()
-    return {link.get("Id"): resolve_link(part, link.get("Target", "")) for link in links}
-
-
 def _slide(package: ZipPackage, name: str, slide: Any) -> Iterator[Passage]:
-    outline, links = HeadingTracker(), _links(package, name)
+    outline, links = HeadingTracker(), package.links(name)
     shapes = sorted(_shapes(slide.iterfind("{*}cSld/{*}spTree/*")), key=lambda shape: _role(shape) not in _TITLES)
     for shape in shapes:
         if text := _shape_text(package, shape, links):
@@ -82,15 +75,17 @@ def _shape_text(package: ZipPackage, shape: Any, links: dict[str, str]) -> str:
 
 
 def _text(element: Any) -> str:
-    lines = ("".join(map(_run_text, paragraph)).strip() for paragraph in element.iter("{*}p"))
+    lines = (inline.finish("".join(map(_run_text, paragraph))).strip() for paragraph in element.iter("{*}p"))
     return "\n".join(filter(None, lines))
 
 
 def _run_text(run: Any) -> str:
     if local_name(run) == "br":
         return "\n"
+    if local_name(run) == "m":
+        return omml_text(run)
     style, text = run.find("{*}rPr"), run.findtext("{*}t") or ""
     if attribute(style, "strike") in ("sngStrike", "dblStrike"):
-        return ""
-    is_raised = attribute(style, "baseline")[:1] not in ("", "0", "-")
-    return f"^{text}" if is_raised and text[:1].isdigit() else text
+        return inline.replace_struck(text)
+    shift = {"": "", "0": "", "-": inline.SUBSCRIPT}.get(attribute(style, "baseline")[:1], inline.SUPERSCRIPT)
+    return inline.mark_script(text, shift)

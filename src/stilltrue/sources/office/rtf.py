@@ -8,23 +8,34 @@ from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import chunk_paragraphs
 from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.markup import inline
 
 MAX_MB = 256
 _TOKEN = re.compile(
-    r"(?:\\\*(?=\\footnote))?\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}]+", re.S
+    r"(?:\\\*(?=\\(?:footnote|annotation|atnauthor)\b))?\\([a-zA-Z]{1,32})(-?\d{1,10})? ?"
+    r"|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}]+",
+    re.S,
 )
 _CHARACTER_FORMATS = frozenset({"strike", "striked", "deleted", "mvfrom", "v"})
 # striprtf leaves these out too, but slowly, and it can lose the text between two links.
 _NOT_TEXT = frozenset({"pict", "objdata", "fldinst"})
 _CHARACTER_WORDS = frozenset("u tab emdash endash bullet lquote rquote ldblquote rdblquote".split())
-_RAISED = "\x01"  # Marks where a superscript starts, so that 10² does not become 102.
 _STRUCTURE = ("\\*", "\\\n", "\\\r")
-_REPLACEMENTS = {"cell": " | ", "nestcell": " | ", "footnote": " ["}
+# striprtf passes control characters through, so a pair of them marks the start and the end of each of these.
+_RAISED, _LOWERED = "\x01\x02", "\x03\x04"
+_NOTES = {"footnote": "\x05\x06", "annotation": "\x0e\x0f", "atnauthor": "\x10\x11"}
+_SCRIPT_MARKS = str.maketrans(_RAISED + _LOWERED, inline.SUPERSCRIPT + inline.SUBSCRIPT)
+_FOOTNOTE = re.compile("\x05([^\x05\x06]*+)\x06")
+_COMMENT = re.compile("(?:\x10([^\x10\x11]*+)\x11([^\x0e\x10]*+))?\x0e([^\x0e\x0f]*+)\x0f")
+_UNUSED_MARKS = re.compile("\x10[^\x10\x11]*+\x11|[\x05\x06\x0e-\x11]")
+_SCRIPTS = {"super": _RAISED, "up": _RAISED, "sub": _LOWERED, "dn": _LOWERED, "nosupersub": "", "plain": ""}
 
 
 class _Group(NamedTuple):
     hidden_by: frozenset[str] = frozenset()
-    is_in_footnote: bool = False
+    note: str = ""
+    """The marks of the innermost footnote or comment that the group is in."""
+    script: str = ""
     is_in_table: bool = False
 
 
@@ -54,10 +65,11 @@ def rtf_text(data: bytes) -> tuple[str, bool]:
     except (LookupError, ValueError, TypeError, OverflowError) as error:
         raise UnreadableInputError("It is damaged. Save a new copy as RTF or DOCX and add that.") from error
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # An emoji is written as two halves.
-    text = re.sub(rf"{_RAISED}(?=\d)", "^", text).replace(_RAISED, "")
-    text = text.replace("\xad", "").replace("\r", "\n")
-    lines = (" ".join(line.split()).removesuffix(" |") for line in text.split("\n"))
-    return "\n".join(lines).replace("[ ", "[").replace(" ]", "]"), is_whole
+    text = text.replace("\xad", "").replace("\r", "\n").translate(_SCRIPT_MARKS)
+    text = _COMMENT.sub(lambda found: (found[2] or "") + inline.mark_comment(found[3], found[1]), text)
+    text = _UNUSED_MARKS.sub("", _FOOTNOTE.sub(lambda found: inline.mark_note(found[1]), text))
+    lines = (" ".join(inline.finish(line).split()).removesuffix(" |") for line in text.split("\n"))
+    return "\n".join(lines), is_whole
 
 
 def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
@@ -71,12 +83,13 @@ def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
             closed = groups.pop()
             if len(groups) <= 1:
                 return "".join([*kept, token]), True
-            token = "]}" if closed.is_in_footnote and not groups[-1].is_in_footnote else token
+            note_end = closed.note[1:] if closed.note != groups[-1].note else ""
+            token = _script_change(closed, groups[-1]) + note_end + token
         elif word == "bin":
             token, position = "", position + max(int(argument or 0), 0)
         elif word and word not in _CHARACTER_WORDS:
-            groups[-1] = _apply_control_word(groups[-1], word, argument)
-            token = _rewrite_control_word(groups[-1], word, argument)
+            before, groups[-1] = groups[-1], _apply_control_word(groups[-1], word, argument)
+            token = _rewrite_control_word(groups[-1], word, argument) + _script_change(before, groups[-1])
         elif groups[-1].hidden_by and token not in _STRUCTURE:
             token = ""
         kept.append(token)
@@ -84,23 +97,31 @@ def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
 
 
 def _apply_control_word(group: _Group, word: str, argument: str | None) -> _Group:
+    if word in _SCRIPTS:
+        group = group._replace(script="" if argument == "0" else _SCRIPTS[word])
     if word == "plain":
         return group._replace(hidden_by=group.hidden_by - _CHARACTER_FORMATS)
     if word in _CHARACTER_FORMATS or word in _NOT_TEXT:
         return group._replace(hidden_by=group.hidden_by - {word} if argument == "0" else group.hidden_by | {word})
-    if word == "footnote" and group.hidden_by:  # A footnote resets its own format, but goes with its mark.
-        return group._replace(hidden_by=group.hidden_by | {word})
     if word in ("intbl", "pard", "row"):
         return group._replace(is_in_table=word == "intbl")
-    return group._replace(is_in_footnote=True) if word == "footnote" else group
+    if word not in _NOTES:
+        return group
+    # A comment shows in the margin, however its anchor is formatted. A footnote goes with its mark.
+    hidden_by = group.hidden_by if word == "footnote" else group.hidden_by - {"v", "strike", "striked"}
+    return group._replace(hidden_by=hidden_by | {word}) if hidden_by else _Group(note=_NOTES[word], script=group.script)
+
+
+def _script_change(before: _Group, after: _Group) -> str:
+    return before.script[1:] + after.script[:1] if before.script != after.script else ""
 
 
 def _rewrite_control_word(group: _Group, word: str, argument: str | None) -> str:
-    if word == "par" and (group.is_in_table or group.is_in_footnote):
+    if word == "par" and (group.is_in_table or group.note):
         return " "
-    if (word == "super" or (word == "up" and int(argument or 1) > 0)) and not group.hidden_by:
-        return _RAISED
-    if word in _REPLACEMENTS and "footnote" not in group.hidden_by:
-        return _REPLACEMENTS[word]
+    if word in _NOTES:
+        return "" if group.hidden_by else group.note[0]
+    if word in ("cell", "nestcell") and group.hidden_by.isdisjoint(_NOTES):
+        return " | "
     # The space ends the word, which could otherwise run into the text after something that was removed.
     return f"\\{word}{argument or ''} "

@@ -11,7 +11,9 @@ from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files import tables
 from stilltrue.sources.files.zip_packages import ZipPackage, open_package
 from stilltrue.sources.inputs import MB, SourceInput
+from stilltrue.sources.markup import inline
 from stilltrue.sources.office.cell_formats import format_cell
+from stilltrue.sources.office.strict_ooxml import is_strict, to_transitional
 from stilltrue.text.formatting import format_count
 
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
@@ -50,10 +52,9 @@ def _load_workbook(source: SourceInput, package: ZipPackage) -> Any:
     for name in package.parts:  # Only the sheets are streamed.
         if name.endswith((".xml", ".rels")) and not name.startswith(("xl/worksheets/sheet", "xl/pivotCache/")):
             package.check_part_size(name)
-    if b"purl.oclc.org/ooxml" in package.read("_rels/.rels"):
-        raise UnreadableInputError("It is in the Strict Open XML format. Save it as an Excel Workbook and add that.")
+    stream = to_transitional(package) if is_strict(package) else source.stream
     with warnings.catch_warnings(action="ignore"):  # It warns of features that it would lose when saving.
-        return openpyxl.load_workbook(source.stream, read_only=True, data_only=True, keep_links=False, rich_text=True)
+        return openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False, rich_text=True)
 
 
 class _SheetCells:
@@ -117,8 +118,12 @@ class _SheetCells:
         is_struck = cell.font.strike
         if isinstance(cell.value, list):  # Runs of text. A run without a font of its own has the cell's.
             runs = (run for run in cell.value if not (is_struck if isinstance(run, str) else run.font.strike))
-            return "".join(map(str, runs)).strip()
+            return inline.finish("".join(map(_run_text, runs))).strip()
         return "" if is_struck else format_cell(cell.value, cell.number_format)
+
+
+def _run_text(run: Any) -> str:
+    return run if isinstance(run, str) else inline.mark_script(run.text, inline.SCRIPTS.get(run.font.vertAlign, ""))
 
 
 def _merged_downwards(sheet: Any) -> dict[tuple[int, int], int]:
