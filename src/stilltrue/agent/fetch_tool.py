@@ -73,7 +73,7 @@ def _title_and_text(page: FetchedPage) -> tuple[str | None, str]:
         raise StilltrueError("Its encoding is not known.") from None
     title = None
     if "html" in page.media_type:
-        parsed = html.parse_html(text)
+        parsed = html.parse_page(text)
         title, text = clean_field(parsed.findtext(".//title")), html.visible_text(html.extract_article(parsed))
     return title, escape_citations(sanitize_text(text))
 

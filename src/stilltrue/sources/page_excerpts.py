@@ -11,6 +11,7 @@ from stilltrue.messages import user_message
 from stilltrue.net import FetchedPage
 from stilltrue.sources.files import html
 from stilltrue.sources.inputs import MB, detect_encoding
+from stilltrue.sources.markup.html_display import apply_display
 
 MAX_CHARACTERS = 1000
 # A short line such as "Sat 9-13" or "Sun closed" is part of a list, however it is marked up.
@@ -43,14 +44,16 @@ def _select_from_html(text: str, select: str | None, *, whole: bool) -> str:
     from cssselect import SelectorError
 
     page = html.parse_html(text)
-    if not select:
-        return html.visible_text(page if whole else html.extract_article(page))
     try:
-        return "\n".join(map(html.visible_text, page.cssselect(select)[:MAX_CHARACTERS]))
+        selected = page.cssselect(select)[:MAX_CHARACTERS] if select else []
     except SelectorError as error:
         raise UsageError(
-            f"{select[:100]!r} is no CSS selector ({error}). One looks like `#hours` or `.status`."
+            f"{str(select)[:100]!r} is no CSS selector ({error}). One looks like `#hours` or `.status`."
         ) from error
+    apply_display(page, number_lists=False)  # A value lists the items without their bullets or numbers.
+    if not select:
+        selected = [page if whole else html.extract_article(page)]
+    return "\n".join(map(html.visible_text, selected))
 
 
 def _select_from_json(text: str, path: str) -> str:
