@@ -1,4 +1,7 @@
-"""Find the periods that a stored text mentions, relative to when it was written."""
+"""Find the periods that a stored text mentions, relative to when it was written.
+
+Only English is read, since the words that tell a past date from a coming one are English.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from stilltrue.results.search import TimeRange
-from stilltrue.text.periods import PeriodMatch, UserCalendar, find_period
+from stilltrue.text.periods import PeriodMatch, UserCalendar, find_english_period
 from stilltrue.text.periods.tokens import MONTHS, WEEKDAYS
 from stilltrue.text.sentences import sentence_spans
 
@@ -40,7 +43,7 @@ class MentionedPeriod(NamedTuple):
 def find_period_phrases(sentence: str, calendar: UserCalendar) -> Iterator[PeriodMatch]:
     """Yield each phrase that names a period, longest first."""
     for _ in range(MAX_MENTIONS_PER_SENTENCE):
-        if not (_MAY_NAME_A_PERIOD.search(sentence) and (mention := find_period(sentence, calendar))):
+        if not (_MAY_NAME_A_PERIOD.search(sentence) and (mention := find_english_period(sentence, calendar))):
             return
         yield mention
         sentence = sentence[: mention.start] + "§" * (mention.end - mention.start) + sentence[mention.end :]
@@ -67,7 +70,7 @@ def _next_occurrence(past: TimeRange, calendar: UserCalendar) -> TimeRange | Non
     # The grammar reads toward the past, so find the next occurrence by parsing from a later date.
     for days in (7,) if is_weekday else (31, 365):
         later = replace(calendar, present=calendar.present + timedelta(days=days))
-        mention = find_period(past.phrase, later, certain=True)
+        mention = find_english_period(past.phrase, later, certain=True)
         if mention and mention.period.start > past.start:
             return mention.period
     return None

@@ -1,24 +1,27 @@
 """Find the period that a text names, such as "last week". An ambiguous phrase is read toward the past."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stilltrue.clock import localize
 from stilltrue.results.search import TimeRange
 from stilltrue.text.english import STOP_WORDS
 from stilltrue.text.periods import basic_rules, range_rules, subperiod_rules  # noqa: F401 (each adds its rules)
 from stilltrue.text.periods.context import is_period_in_context
+from stilltrue.text.periods.foreign.locale_data import candidate_languages
 from stilltrue.text.periods.grammar import GRAMMAR
 from stilltrue.text.periods.parser import GrammarParser
 from stilltrue.text.periods.spans import PeriodExpression, UserCalendar
 from stilltrue.text.periods.tokens import PeriodToken, tokenize
 
-__all__ = ["PeriodMatch", "UserCalendar", "find_ambiguous_date", "find_period"]
+__all__ = ["PeriodMatch", "UserCalendar", "find_ambiguous_date", "find_english_period", "find_period"]
 
 # No phrase is longer, which keeps the work linear in the length of the question.
 _LONGEST_PHRASE = 24
 # "What was I up to yesterday?" is about that day alone.
 _UP_TO = re.compile(r"(\bwhat(?: (?:was|were|is|are|am)|'s) \w+ |\b(?:been|get|got|getting) )up to", re.IGNORECASE)
+# Several languages may be tried, so a pasted page is read only as English.
+_MAX_FOREIGN_CHARACTERS = 500
 _FIGURED_DATE = re.compile(
     r"(?<![\w/.-])(?=\d\d?[/-]\d\d?[/-]|(?<=\bon ))(\d\d?)([/-])(\d\d?)(?:\2(?:\d{4}|\d\d))?(?![\w/-])"
 )
@@ -34,6 +37,26 @@ class PeriodMatch:
 
 def find_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> PeriodMatch | None:
     """Return the longest phrase that names a period. With `certain`, the phrase must be the whole text."""
+    english = find_english_period(text, calendar, certain=certain)
+    if (english and certain) or len(text) > _MAX_FOREIGN_CHARACTERS or not (languages := candidate_languages(text)):
+        return english
+    # Imported here, so that an English search does not wait for it.
+    from stilltrue.text.periods.foreign.detection import find_foreign_phrases
+
+    matches = [english] if english else []
+    for phrase in find_foreign_phrases(text, languages, certain=certain):
+        start = phrase.words[0].start
+        end = start + len(text[start : phrase.words[-1].end].rstrip("."))
+        # English reads only a part of "seit September".
+        matches = [m for m in matches if m.end <= start or end <= m.start or m.end - m.start > end - start]
+        is_whole = not any(map(str.isalnum, text[:start] + text[end:]))
+        if (is_whole or not certain) and (match := find_english_period(phrase.english, calendar, certain=True)):
+            matches.append(PeriodMatch(replace(match.period, phrase=text[start:end]), start, end))
+    return max(matches, key=lambda match: match.end - match.start, default=None)
+
+
+def find_english_period(text: str, calendar: UserCalendar, *, certain: bool = False) -> PeriodMatch | None:
+    """Like `find_period`, for English alone."""
     text = _UP_TO.sub(r"\1____ ", text)
     tokens = list(tokenize(text, GRAMMAR.vocabulary))
     best: PeriodMatch | None = None
