@@ -18,6 +18,7 @@ from stilltrue.sources.browsers import history
 from stilltrue.sources.browsers.bookmarks import is_bookmarks, read_bookmarks
 from stilltrue.sources.browsers.safari import is_safari_export, read_safari_export
 from stilltrue.sources.calendars.reader import is_calendar, read_calendar
+from stilltrue.sources.chats import claude_parts
 from stilltrue.sources.chats.chatgpt import is_chatgpt, read_chatgpt
 from stilltrue.sources.chats.claude import is_claude, read_claude
 from stilltrue.sources.chats.claude_code import is_claude_code, read_claude_code
@@ -35,10 +36,10 @@ from stilltrue.sources.files.records import looks_like_records, read_records
 from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.files.zip_packages import OLE_SIGNATURE
 from stilltrue.sources.former_readers import read_unless_erased
-from stilltrue.sources.inputs import FormatReader, SourceInput, content_digest, detect_encoding
-from stilltrue.sources.mail.reader import is_mail, read_mail
+from stilltrue.sources.inputs import FormatReader, SourceInput, ZipMember, content_digest, detect_encoding
+from stilltrue.sources.mail import reader as mail
+from stilltrue.sources.office import msg
 from stilltrue.sources.office.detection import find_package_reader, starts_like_package
-from stilltrue.sources.office.msg import read_msg
 from stilltrue.sources.office.odt import read_odt
 from stilltrue.sources.office.pptx import read_pptx
 from stilltrue.sources.office.rtf import is_rtf, read_rtf
@@ -47,6 +48,20 @@ from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS, is_picture, re
 from stilltrue.text.formatting import format_count
 
 SNIFF_BYTES = 16384
+MAX_INNER_ZIP_DEPTH = 2
+
+
+def read_mail(source: SourceInput) -> Iterator[Document]:
+    return mail.read_mail(source, _choose_attachment_reader)
+
+
+def read_msg(source: SourceInput) -> Iterator[Document]:
+    return msg.read_msg(source, _choose_attachment_reader)
+
+
+def read_claude_manifest(source: SourceInput) -> Iterator[Document]:
+    return claude_parts.read_manifest(source, read_zip)
+
 
 READERS_BY_EXTENSION: dict[str, FormatReader] = {
     **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org", ".adoc", ".log"), read_text),
@@ -85,6 +100,7 @@ _CONVERSATIONS = (
     read_chatgpt,
     read_claude,
     read_claude_code,
+    read_claude_manifest,
     read_whatsapp,
     read_telegram,
     read_slack,
@@ -93,6 +109,8 @@ _CONVERSATIONS = (
 )
 _EXPORTS = (
     *_CONVERSATIONS,
+    claude_parts.read_projects,
+    claude_parts.read_account_part,
     read_calendar,
     history.read_history,
     read_safari_export,
@@ -127,15 +145,31 @@ def choose_reader(
     if start.startswith(OLE_SIGNATURE):
         return declared if declared in _PACKAGE_READERS else read_msg if is_named or ending == ".msg" else None
     if starts_like_package(start) and ending != ".zip":
-        return partial(_read_package, declared or _choose_archive_reader(start, ending, media_type))
+        return partial(_read_package, declared or _choose_archive_reader(start, name, media_type))
     if start.startswith(b"PK\x03\x04") and not declared:
-        return _choose_archive_reader(start, ending, media_type)
+        return _choose_archive_reader(start, name, media_type)
     if start.startswith(history.SQLITE_MAGIC):
         return history.read_history if is_named or history.is_history(start, name.name) else None
     return _choose_text_reader(start, name, declared, is_named)
 
 
-def _choose_archive_reader(start: bytes, ending: str, media_type: str) -> FormatReader:
+def _choose_attachment_reader(data: bytes, name: PurePosixPath, media_type: str) -> FormatReader | None:
+    """Choose as for a file in a folder. Senders misname files, so the signature or the media type may stand in."""
+    start = data[:SNIFF_BYTES]
+    if is_picture(start):
+        return read_picture
+    if not (
+        is_supported_name(name) or media_type in READERS_BY_MEDIA_TYPE or start.startswith(b"%PDF-") or is_rtf(start)
+    ):
+        return None
+    # Windows calls a CSV file an Excel workbook, so an ending that we know counts for more than the media type.
+    return choose_reader(start, name, "" if name.suffix.lower() in READERS_BY_EXTENSION else media_type, is_named=False)
+
+
+def _choose_archive_reader(start: bytes, name: PurePosixPath, media_type: str) -> FormatReader:
+    ending = name.suffix.lower()
+    if claude_parts.is_account_part(name.name):
+        return claude_parts.read_account_part
     if ending == ".zip" or "zip" in media_type:
         return read_zip
     if b"word/" in start:
@@ -179,11 +213,13 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
         (is_safari_export, read_safari_export),
         (is_claude_code, read_claude_code),
         (is_chatgpt, read_chatgpt),
+        (claude_parts.is_manifest, read_claude_manifest),
+        (claude_parts.is_projects, claude_parts.read_projects),
         (is_claude, read_claude),
         (is_bookmarks, read_bookmarks),
         (is_calendar, read_calendar),
         (is_captions, read_captions),
-        (is_mail, read_mail),
+        (mail.is_mail, read_mail),
         (partial(is_whatsapp, name=name.name), read_whatsapp),
     )
     if re.fullmatch(r"conversations.*\.json", name.name) and re.fullmatch(r"\s*\[\s*\]\s*", text):
@@ -199,27 +235,26 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
 def read_zip(source: SourceInput) -> Iterator[Document]:
     """Read a ZIP like a folder. If the ZIP was only found in a folder, read just the exports in it."""
     if source.is_named and (package_reader := find_package_reader(source)):
-        yield from package_reader(source)
-        return
+        return package_reader(source)
+    return _read_zip_members(source, zips.UnpackLimit(source))
+
+
+def _read_zip_members(source: SourceInput, limit: zips.UnpackLimit) -> Iterator[Document]:
     with ExitStack() as opened:
         members = notion.open_parts(source, zips.list_members(source), opened)
-        yield from _read_zip_members(replace(source, zip_folders=zips.group_by_folder(members)), members)
-
-
-def _read_zip_members(source: SourceInput, members: list[zips.ZipMember]) -> Iterator[Document]:
-    skipped = 0
-    html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
-    for member in sorted(members, key=lambda member: member.name):
-        name = PurePosixPath(member.name)
-        if name in html_copies or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
-            continue
-        if name.suffix.lower() == ".zip" and source.is_named:
-            source.note(f"{name} is a ZIP inside it, and was not read. Unpack this one, and add that.")
-        elif not is_supported_name(name) or name.suffix.lower() == ".zip":
-            skipped += 1
-        else:
+        limit.add(members)
+        source, skipped = replace(source, zip_folders=zips.group_by_folder(members)), 0
+        html_copies = folders.chatgpt_html_copies(PurePosixPath(member.name) for member in members)
+        for member in sorted(members, key=lambda member: member.name):
+            name = PurePosixPath(member.name)
+            if name in html_copies or any(map(folders.is_hidden, name.parts)) or folders.is_key_file(name):
+                continue
+            if not is_supported_name(name):
+                skipped += 1
+                continue
             try:
-                yield from _read_zip_member(source, member, name)
+                for document in _read_zip_member(source, member, limit):
+                    yield document if document.key is None else replace(document, key=f"{name} {document.key}")
             except UnreadableInputError as error:
                 source.problem(error.as_message(f"{name}: "))
             except (zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -228,10 +263,11 @@ def _read_zip_members(source: SourceInput, members: list[zips.ZipMember]) -> Ite
         source.note(f"Passed over {format_count(skipped, 'file')} of other kinds in it, such as pictures.")
 
 
-def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosixPath) -> Iterator[Document]:
+def _read_zip_member(source: SourceInput, member: ZipMember, limit: zips.UnpackLimit) -> Iterator[Document]:
+    name = PurePosixPath(member.name)
     with cast(BinaryIO, member.open()) as stream:
         reader = choose_reader(stream.read(SNIFF_BYTES), name, is_named=False)
-        if reader is None or reader is read_zip or not member.size or not (source.is_named or reader in _EXPORTS):
+        if reader is None or not member.size or not (source.is_named or reader in (*_EXPORTS, read_zip)):
             return
         stream.seek(0)
         version = content_digest(stream)
@@ -251,8 +287,15 @@ def _read_zip_member(source: SourceInput, member: zips.ZipMember, name: PurePosi
             problem=lambda text: source.problem(f"{name}: {text}"),
             note=lambda text: source.note(f"{name}: {text}"),
         )
-        for document in read_unless_erased(reader, inner):
-            yield document if document.key is None else replace(document, key=f"{name} {document.key}")
+        yield from _read_inner_zip(inner, limit) if reader is read_zip else read_unless_erased(reader, inner)
+
+
+def _read_inner_zip(source: SourceInput, limit: zips.UnpackLimit) -> Iterator[Document]:
+    if source.depth >= MAX_INNER_ZIP_DEPTH:
+        source.note("It is a ZIP that lies too deep in others, and was not read. Unpack it, and add that.")
+        return
+    with zips.copy_inner_zip(source.stream) as copy:
+        yield from _read_zip_members(replace(source, stream=copy, depth=source.depth + 1), limit)
 
 
 USER_MESSAGE_READERS = (*_CONVERSATIONS, read_captions, read_records, read_zip)
@@ -261,3 +304,5 @@ TIME_DEPENDENT_READERS = (read_calendar, read_zip)
 """The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)
 """The readers for which it is no error if a file in a folder has no text."""
+READERS_WITHOUT_TEXT = (claude_parts.read_account_part,)
+"""The readers for which it is no error even if the user named the file."""

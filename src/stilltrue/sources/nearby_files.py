@@ -7,8 +7,7 @@ from io import TextIOWrapper
 from pathlib import Path, PurePath
 from typing import TextIO
 
-from stilltrue.sources.files.zips import ZipMember
-from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.inputs import SourceInput, ZipMember
 
 
 @dataclass(frozen=True)

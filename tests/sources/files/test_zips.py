@@ -10,10 +10,10 @@ EXPORT = json.dumps([chatgpt(str(n), f"Question {random.Random(n).random()}") fo
 
 def test_a_zip_is_read_as_its_folder_would_be(keyword_memory, zipped, kept):
     files = {"Takeout/Mail/All.mbox": mbox(mail("a", "Mailed.")), "vault/2024-03-04.md": "Noted.", "a.jpg": b"\xff"}
-    hidden = {".obsidian/a.md": "No.", "__MACOSX/vault/._a.md": "No.", "id_rsa": "No.", "inner.zip": b"PK"}
+    hidden = {".obsidian/a.md": "No.", "__MACOSX/vault/._a.md": "No.", "id_rsa": "No."}
     report = keyword_memory.add(zipped("takeout.zip", files | hidden))
     assert [(chunk.text, chunk.time.day) for chunk in kept()] == [("Mailed.", 1), ("Noted.", 4)]
-    assert "inner.zip is a ZIP inside it" in report.notes[0] and "1 file of other kinds" in report.notes[1]
+    assert "1 file of other kinds" in report.notes[0]
 
 
 def test_of_a_zip_that_lies_in_a_folder_only_exports_are_read(stored, zipped):
@@ -56,3 +56,26 @@ def test_a_cut_download_gives_what_arrived_and_the_next_the_rest(keyword_memory,
 
 def test_what_is_no_zip_says_so(keyword_memory, write):
     assert "Download it again" in keyword_memory.add(write("a.zip", "<html>Link expired</html>")).skipped[0].reason
+
+
+@pytest.mark.parametrize("is_in_folder", [False, True])
+def test_an_export_in_a_zip_inside_a_zip_is_read(stored, zipped, is_in_folder):
+    files = {"conversations-000.json": json.dumps([chatgpt("a", "Which knot?")]), "chat.html": "<p>Which knot?</p>"}
+    inner = zipped("inner", files).read_bytes()
+    path = zipped("Downloads/openai.zip", {"User Online Activity/Conversations__1-chatgpt-0001.zip": inner})
+    assert [chunk.text for chunk in stored(path.parent if is_in_folder else path)] == ["Which knot?"]
+
+
+def test_zips_are_followed_only_so_deep(keyword_memory, zipped, kept):
+    files = {}
+    for level in (3, 2, 1, 0):
+        path = zipped("a.zip", files | {"note.md": f"Level {level}."})
+        files = {"inner.zip": path.read_bytes()}
+    assert "too deep" in keyword_memory.add(path).notes[0]
+    assert sorted(chunk.text for chunk in kept()) == ["Level 0.", "Level 1.", "Level 2."]
+
+
+def test_inner_zips_share_the_limit_of_the_outer_one(keyword_memory, zipped):
+    inner = zipped("inner", {"zeros.bin": bytes(20 * 2**20)}).read_bytes()
+    [skipped] = keyword_memory.add(zipped("a.zip", {"1.zip": inner, "2.zip": inner, "a.md": "Fine."})).skipped
+    assert skipped.reason.startswith("2.zip: It unpacks to over")

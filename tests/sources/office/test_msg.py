@@ -28,27 +28,54 @@ def compound_file(streams):
     def sector(numbers):
         return struct.pack("<128I", *numbers, *[FREE] * (128 - len(numbers)))
 
-    data, mini_fat, entries = b"", [], b""
-    for number, (name, content) in enumerate(streams.items(), 1):
-        entries += entry(name, 2, number + 1 if number < len(streams) else FREE, FREE, len(mini_fat), len(content))
-        mini_fat += chain(len(mini_fat), len(padded(content, 64)) // 64)
-        data += padded(content, 64)
-    first = 2 + len(streams) // 4 + 1
-    directory = padded(entry("Root Entry", 5, FREE, 1, first, len(data)) + entries, 512)
+    data, mini_fat, entries = b"", [], []
+
+    def add(storage):
+        """A dict stands for a storage. Return the number of its first entry."""
+        nonlocal data
+        start = len(entries)
+        entries.extend([b""] * len(storage))
+        for index, (name, content) in enumerate(storage.items(), start):
+            right = index + 2 if index + 1 < start + len(storage) else FREE
+            if isinstance(content, dict):
+                entries[index] = entry(name, 1, right, add(content), 0, 0)
+                continue
+            entries[index] = entry(name, 2, right, FREE, len(mini_fat), len(content))
+            mini_fat.extend(chain(len(mini_fat), len(padded(content, 64)) // 64))
+            data += padded(content, 64)
+        return start + 1
+
+    add(streams)
+    first = 2 + len(entries) // 4 + 1
+    directory = padded(entry("Root Entry", 5, FREE, 1, first, len(data)) + b"".join(entries), 512)
     fat = [0xFFFFFFFD, END, *chain(2, first - 2), *chain(first, len(padded(data, 512)) // 512)]
     header = struct.pack("<8s16x5H10x9I", OLE_SIGNATURE, 62, 3, 0xFFFE, 9, 6, 1, 2, 0, 4096, 1, 1, END, 0, 0)
     return header.ljust(512, b"\xff") + sector(fat) + sector(mini_fat) + directory + padded(data, 512)
 
 
-def msg(body):
-    values = {SUBJECT: "Café rent", SENDER: "Costa, Zoë", ADDRESS: "zoe@example.com", MESSAGE_ID: "<1@example.com>"}
+def properties(values, header):
     streams = {}
-    listing = bytes(32) + struct.pack("<HHIQ", 0x40, 0x39, 0, (int(SENT.timestamp()) + 11_644_473_600) * 10**7)
-    for number, value in (values | body).items():
+    listing = bytes(header) + struct.pack("<HHIQ", 0x40, 0x39, 0, (int(SENT.timestamp()) + 11_644_473_600) * 10**7)
+    for number, value in values.items():
         kind, data = (0x1F, value.encode("utf-16-le")) if isinstance(value, str) else (0x102, value)
         streams[f"__substg1.0_{number:04X}{kind:04X}"] = data
         listing += struct.pack("<HHIQ", kind, number, 0, len(data))
-    return compound_file(streams | {"__properties_version1.0": listing})
+    return streams | {"__properties_version1.0": listing}
+
+
+def msg(body, *attachments):
+    values = {SUBJECT: "Café rent", SENDER: "Costa, Zoë", ADDRESS: "zoe@example.com", MESSAGE_ID: "<1@example.com>"}
+    attached = {f"__attach_version1.0_#{number:08X}": one for number, one in enumerate(attachments)}
+    return compound_file(properties(values | body, 32) | attached)
+
+
+def test_attached_files_and_messages_are_read(stored):
+    file = properties({0x3707: "terms.txt", 0x3701: b"Notice is two months."}, 8)
+    earlier = properties({SUBJECT: "Keys", BODY: "Two keys were given."}, 24) | {"__attach_version1.0_#00000000": file}
+    embedded = properties({}, 8) | {"__substg1.0_3701000D": earlier}
+    body, terms = stored(io.BytesIO(msg({BODY: "See below."}, embedded)))
+    assert "Subject: Keys\n\nTwo keys were given." in body.text
+    assert (terms.title, terms.heading, terms.text) == ("Café rent", "terms.txt", "Notice is two months.")
 
 
 @pytest.mark.parametrize(

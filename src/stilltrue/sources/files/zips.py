@@ -1,33 +1,42 @@
-"""List and open the files in a ZIP, without unpacking anything to the disk."""
+"""List and open the files in a ZIP, without unpacking them to the disk."""
 
 import io
 import re
+import shutil
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import PurePath, PurePosixPath
-from typing import IO, BinaryIO, NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO, cast
 
 from stilltrue.errors import UnreadableInputError
-from stilltrue.sources.inputs import MB, SourceInput
+from stilltrue.sources.inputs import MB, SourceInput, ZipMember
 
 MAX_FILES = 500_000
 # Real exports unpack to 3 to 20 times their size, and one that is made to fill a disk to 1,000 times.
 MAX_COMPRESSION_RATIO = 250
 UNPACK_ALLOWANCE_MB = 32
+_INNER_ZIP_IN_MEMORY_MB = 16
 _OUTSIDE = re.compile(r"^(?:[/\\]|[A-Za-z]:)|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _HEADER = struct.Struct("<4s2xHH4x4xII2H")
 _ZipEntries = list[tuple[zipfile.ZipInfo, Callable[[], IO[bytes]]]]
 
 
-class ZipMember(NamedTuple):
-    name: str
-    size: int
-    time: datetime | None
-    open: Callable[[], IO[bytes]]
+class UnpackLimit:
+    """Holds a ZIP and all the ZIPs inside it to the limits of the outermost one."""
+
+    def __init__(self, outermost: SourceInput) -> None:
+        self._outermost, self._file_count, self._size = outermost, 0, 0
+
+    def add(self, members: list[ZipMember]) -> None:
+        totals = self._file_count + len(members), self._size + sum(member.size for member in members)
+        check_limits(self._outermost, *totals)
+        self._file_count, self._size = totals
 
 
 def list_members(source: SourceInput) -> list[ZipMember]:
@@ -64,6 +73,14 @@ def check_limits(source: SourceInput, file_count: int, unpacked_size: int) -> No
         raise UnreadableInputError(f"It holds over {MAX_FILES:,} files. Unpack it, and add the folder.")
     if unpacked_size > _max_bytes(source):
         raise _too_large_error()
+
+
+@contextmanager
+def copy_inner_zip(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """A ZIP is read out of order, and each step back in a compressed one unpacks it from its start."""
+    with SpooledTemporaryFile(_INNER_ZIP_IN_MEMORY_MB * MB) as copy:
+        shutil.copyfileobj(stream, copy)
+        yield cast(BinaryIO, copy)
 
 
 def group_by_folder(members: list[ZipMember]) -> dict[PurePath, dict[str, ZipMember]]:

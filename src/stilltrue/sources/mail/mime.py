@@ -1,15 +1,18 @@
-"""Decode the headers and the text of one mail."""
+"""Decode the headers, the text and the attachments of one mail."""
 
+import codecs
 import email
+import mimetypes
 import quopri
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.utils import collapse_rfc2231_value, getaddresses
 from encodings import search_function
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files import html
@@ -24,11 +27,13 @@ _SUPERSET_CODECS = {
     "gbk": "gb18030",
 }
 _SUPERSET_CODECS |= {"iso2022_jp": "iso2022_jp_ext"}
-# The parser works line by line, and most lines of a mailbox are those of attachments, which are not read.
+# The parser works line by line, and most lines of a mailbox are those of attachments. So those are joined.
 _ATTACHMENT = re.compile(
     rb"(\n[Cc]ontent-[Tt]ype: ?(?:image|application|audio|video)/[^\n]*+\n(?:[^\n]++\n){0,30}+\n)"
-    rb"[A-Za-z0-9+/=\n]{500,}\n"
+    rb"([A-Za-z0-9+/=\n]{500,})\n"
 )
+_MIN_BASE64_LINE = 60
+_SIGNATURE_TYPE = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature")
 _TRACKING_URL = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
 _PADDING = re.compile("(?:[\u034f\u200b-\u200d\u00ad\ufeff][ \u00a0\u2007]?){3,}")
 _GAP = re.compile(r"\n(?:[^\S\n]*+\n)++")
@@ -40,16 +45,51 @@ _QUOTES = f".//{_QUOTE}[not(ancestor::{_QUOTE})]"
 _STUB_CHARACTERS = 200
 
 
+class Attachment(NamedTuple):
+    part: Message
+    file_name: str | None
+
+    @property
+    def media_type(self) -> str:
+        return self.part.get_content_type()
+
+    @property
+    def name(self) -> str:
+        """An invitation often has no name, and is called by its media type's ending."""
+        ending = ".ics" if self.media_type == "text/calendar" else mimetypes.guess_extension(self.media_type)
+        return self.file_name or f"attachment{ending or ''}"
+
+    @property
+    def is_embedded_picture(self) -> bool:
+        return _is_picture_with_id(self.part) and self.part.get_content_disposition() != "attachment"
+
+    def read(self) -> bytes:
+        if self.part.is_multipart():  # The parser takes an attached mail's base64 for the body of that mail.
+            return b64decode(_payload(cast(Message, self.part.get_payload(0))) + b"==")
+        return _payload(self.part)
+
+    def charset_of(self, data: bytes) -> str | None:
+        """A file's byte order mark counts for more than the mail program's guess."""
+        has_mark = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return None if has_mark else _codec_name(self.part.get_content_charset())
+
+
 class MailBody(NamedTuple):
     text: str
     attached: list[str]
-    """The names of its attachments."""
+    """The names of its attachments, without logos."""
+    attachments: list[Attachment]
     is_cut: bool
 
 
 def parse(data: bytes) -> Message:
     """Parse with the `compat32` policy, since the newer policy takes ten times as long over the headers."""
-    return email.message_from_bytes(_ATTACHMENT.sub(rb"\1\n", data.replace(b"\r\n", b"\n")))
+    return email.message_from_bytes(_ATTACHMENT.sub(_join_lines, data.replace(b"\r\n", b"\n")))
+
+
+def _join_lines(attachment: re.Match[bytes]) -> bytes:
+    is_base64 = b"base64" in attachment[1].lower() or attachment[2].find(b"\n") >= _MIN_BASE64_LINE
+    return attachment[1] + attachment[2].replace(b"\n", b"") + b"\n" if is_base64 else attachment[0]
 
 
 def decoded_header(mail: Message, name: str) -> str:
@@ -73,38 +113,54 @@ def parse_addresses(mail: Message, *names: str) -> list[tuple[str, str]]:
 
 
 def extract_body(mail: Message) -> MailBody:
-    attached: list[str] = []
+    attached: list[Attachment] = []
     text = "\n\n".join(filter(None, _texts(mail, attached)))
     is_cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.defects)
     text = _TRACKING_URL.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
-    return MailBody(_GAP.sub("\n\n", text).rstrip(), attached, is_cut)
+    names = [name for part, name in attached if name and not _is_picture_with_id(part)]
+    files = [one for one in attached if not _SIGNATURE_TYPE.fullmatch(one.media_type)]
+    return MailBody(_GAP.sub("\n\n", text).rstrip(), names, files, is_cut)
 
 
-def _texts(part: Message, attached: list[str]) -> Iterator[str]:
-    """Yield the text of a part and its children, and add the names of attachments to `attached`."""
+def _is_picture_with_id(part: Message) -> bool:
+    return part.get_content_maintype() == "image" and "content-id" in part
+
+
+def _texts(part: Message, attached: list[Attachment]) -> Iterator[str]:
+    """Yield the text of a part and its children, and add their attachments to `attached`."""
     kind, inner = part.get_content_type(), part.get_payload() if part.is_multipart() else []
     children = [child for child in inner if isinstance(child, Message)]
     if kind == "multipart/alternative":
         yield _best_alternative(children, attached)
-    elif children:
+    elif children and not (kind == "message/rfc822" and _is_still_encoded(part, children[0])):
         for child in children:
             if kind == "message/rfc822":
                 about = "".join(f"\n{name}: {decoded_header(child, name)}" for name in ("From", "Date", "Subject"))
                 yield f"----- Forwarded message -----{about}"
             yield from _texts(child, attached)
-    elif (name := _file_name(part)) or part.get_content_disposition() == "attachment":
-        if name and not (part.get_content_maintype() == "image" and "content-id" in part):  # A logo is no attachment.
-            attached.append(name)
+    elif (name := _file_name(part)) or part.get_content_disposition() == "attachment" or _is_file_type(kind):
+        attached.append(Attachment(part, name))
     elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):
         yield _decode_text_part(part)
 
 
-def _best_alternative(alternatives: list[Message], attached: list[str]) -> str:
+def _is_still_encoded(part: Message, inner: Message) -> bool:
+    return _raw_header(part, _TRANSFER).lower() == "base64" and not inner.keys()
+
+
+def _is_file_type(kind: str) -> bool:
+    return kind.startswith(("application/", "image/")) or kind in ("text/calendar", "message/rfc822")
+
+
+def _best_alternative(alternatives: list[Message], attached: list[Attachment]) -> str:
     """Take the first alternative that has text, unless it is a stub and a later one is much longer."""
     text = ""
     for part in alternatives:
         is_stub = len(text) < _STUB_CHARACTERS
-        other = "\n\n".join(_texts(part, attached)).strip() if is_stub or part.is_multipart() else ""
+        if not (is_stub or part.is_multipart()):
+            attached += [Attachment(part, None)] if _is_file_type(part.get_content_type()) else []
+            continue
+        other = "\n\n".join(_texts(part, attached)).strip()
         if not text or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
             text = other
     return text
@@ -172,7 +228,11 @@ def _decode_encoded_words(value: str) -> str:
 
 
 def _decode_bytes(data: bytes, charset: str | None) -> str:
+    return data.decode(_codec_name(charset) or detect_encoding(data), "replace")
+
+
+def _codec_name(charset: str | None) -> str | None:
     codec = search_function(re.sub(r"[^\w-]", "", (charset or "").partition("*")[0])[:40] or "ascii")
     if codec is None or codec.name == "ascii" or not codec._is_text_encoding:
-        return data.decode(detect_encoding(data), "replace")
-    return data.decode(_SUPERSET_CODECS.get(codec.name, codec.name), "replace")
+        return None
+    return _SUPERSET_CODECS.get(codec.name, codec.name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.message import Message
 from email.utils import parsedate_to_datetime
@@ -12,6 +13,7 @@ from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.inputs import SourceInput, clean_field
 from stilltrue.sources.mail import mbox, mime, quoted_text
+from stilltrue.sources.mail.attachments import AttachmentReader, AttachmentReaderChooser
 from stilltrue.sources.mail.mbox import MboxMessage
 from stilltrue.text.formatting import format_count
 
@@ -40,9 +42,9 @@ def is_mail(start: str) -> bool:
     return bool(is_sent and re.match(r"[!-9;-~]+:", head) and len(_HEADER.findall(head)) > 2)
 
 
-def read_mail(source: SourceInput) -> Iterator[Document]:
+def read_mail(source: SourceInput, choose_reader: AttachmentReaderChooser) -> Iterator[Document]:
     threads, skipped = _MailThreadIndex(source), 0
-    is_cut = False
+    attachments, is_cut = AttachmentReader(source, choose_reader), False
     for number, raw in enumerate(mbox.split_messages(source.stream), 1):
         try:
             mail = mime.parse(raw.data)
@@ -58,10 +60,13 @@ def read_mail(source: SourceInput) -> Iterator[Document]:
             source.problem(f"Mail {number}: It cannot be read ({cause}). The others were.")
             continue
         if not raw.is_whole:
-            source.note(f"Mail {number} is over {mbox.MAX_MAIL_MB} MB. Only the text before that was read.")
+            source.note(f"Mail {number} is over {mbox.MAX_MAIL_MB} MB. What comes after that was not read.")
         is_open = raw.envelope and not raw.data.endswith(b"\n")
         is_cut = raw.is_whole and (body.is_cut or bool(is_open) or not _HEAD_END.search(raw.data + b"\n"))
-        yield from _documents(source, raw, mail, body._replace(is_cut=is_cut), threads)
+        *quoted, document = _documents(source, raw, mail, body._replace(is_cut=is_cut), threads)
+        attached = attachments.read(document, body.attachments, is_in_mailbox=bool(raw.envelope))
+        yield from (*quoted, replace(document, passages=[*document.passages, *attached]))
+    attachments.report()
     if is_cut:
         source.note("Its last mail may be cut short. All that is there was read. If so, download or export it again.")
     if skipped:
@@ -109,6 +114,7 @@ def _labels(mail: Message) -> list[str]:
 def _documents(
     source: SourceInput, raw: MboxMessage, mail: Message, body: mime.MailBody, threads: _MailThreadIndex
 ) -> Iterator[Document]:
+    """Yield what the mail quotes, if that is kept, and then the mail without its attachments."""
     own_id, ancestors = _message_ids(raw.data)
     subject, stated = clean_field(mime.decoded_header(mail, "subject")), _time(source, mail, raw.envelope)
     name, address = next(iter(mime.parse_addresses(mail, "from")), ("", ""))
