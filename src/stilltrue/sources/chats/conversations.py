@@ -1,11 +1,12 @@
 """Code shared by the readers of assistants' exports. A conversation is a tree of messages, with one active branch."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from stilltrue.clock import parse_time
-from stilltrue.documents import Document, Passage, digest
+from stilltrue.documents import EDITED_MARK, Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.files import json_streams
@@ -22,6 +23,10 @@ class ExportedMessage(NamedTuple):
     text: str
     files: tuple[tuple[str, str], ...] = ()
     """The name and text of each attachment."""
+    is_aside: bool = False
+    """Whether it stands beside the turns, as a report does. It then changes neither their numbers nor their times."""
+    revision: int | None = None
+    """Set for a text that is edited in place, such as a canvas. The store keeps only the highest."""
 
 
 class ExportedConversation(NamedTuple):
@@ -50,16 +55,20 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
     app, title = conversation.app, clean_field(conversation.title)
     name = clean_field(conversation.id) or digest(title, str(conversation.time)).hex()
     latest: datetime | None = None
-    for place, turn in enumerate(conversation.turns):
+    place = -1
+    for turn in conversation.turns:
         # A reply can be stamped a little before its question.
-        stated = [time for time in (latest, _parse_time(source, turn.time)) if time]
-        latest = max(stated) if stated else None
-        time = latest or _parse_time(source, conversation.time)
+        time = max(filter(None, (latest, _parse_time(source, turn.time))), default=None)
+        if not turn.is_aside:
+            place, latest = place + 1, time
+        time = time or _parse_time(source, conversation.time)
         passages = chunk_record(turn.text)
         for file, text in turn.files:
             passages += [Passage(passage.text, clean_field(file)) for passage in chunk_record(text)]
         if passages:
             ref = clean_field(turn.id)
+            if ref and turn.revision is not None:
+                ref += f"{EDITED_MARK}{turn.revision:011}"
             content = digest(app, ref or f"{name} {place}", turn.author, *(passage.text for passage in passages))
             yield Document(
                 content,
@@ -102,6 +111,14 @@ def as_list(value: object) -> list[Any]:
 
 def as_str(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def parse_dict(value: object) -> dict[str, Any]:
+    """Return an object that may be written as JSON in a string."""
+    try:
+        return as_dict(json.loads(value, strict=False) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _parse_time(source: SourceInput, written: object) -> datetime | None:
