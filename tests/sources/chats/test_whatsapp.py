@@ -107,3 +107,74 @@ def test_a_message_that_was_sent_to_two_chats_is_in_both(stored, write):
         for at, name in enumerate(["Ana", "Bo"])
     ]
     assert [chunk.title for chunk in stored(chats) if chunk.text == "Party!"] == ["Ana", "Bo"]
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "٢٣\u200f/٤\u200f/٢٠٢٤، ٩:٠٥ م - ",
+        "\u200f[23\u200f/4\u200f/2024، 9:05:00 م] ",
+        "[١٤\u200f/١٠\u200f/١٤٤٥ هـ، ٩:٠٥:٠٠ م] ",
+        "۲۰۲۴/۴/۲۳،\u200f ۹:۰۵ بعدازظهر - ",
+        "[\u200f۱۴۰۳/۲/۴، ۹:۰۵:۰۰ ب.ظ.] ",
+        "\u200f23.4.2024, 9:05 אחה״צ - ",
+    ],
+)
+def test_right_to_left_phones(stored, write, stamp):
+    lines = [
+        '\u202bד"ר לוי\u202c: \u200fالمفتاح هنا اليوم تحت الزهرية الزرقاء يا صديقي',
+        "Bo: \u200f<تم استبعاد الوسائط>",
+    ]
+    [chunk] = stored(write("دردشة WhatsApp مع سلمى.txt", "".join(f"{stamp}{line}\n" for line in lines)))
+    assert (chunk.time, chunk.author, chunk.title) == (datetime(2024, 4, 23, 21, 5, tzinfo=UTC), 'ד"ר לוי', "سلمى")
+    assert chunk.text.startswith("المفتاح")
+
+
+def android(*lines):
+    return "".join(f"23/04/2024, 09:{minute:02} - {line}\n" for minute, line in enumerate(lines))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<see you at home>",
+        "<Call me immediately>",
+        "\u200eGate 4",
+        "Use jetty.jpg (the blue one)",
+        "The plan\n25/04/2024, 10:00 - dentist\n26/04/2024, 11:00 - ferry",
+        "Log\n23.04.2024 09:00 - engine on",
+    ],
+)
+def test_no_words_of_a_chat_are_lost(stored, write, text):
+    chat = android(f"Ana: {text}", "Bo: <Medien ausgeschlossen>", "Ana added Cy", "Bo: Good")
+    assert [chunk.text for chunk in stored(write("_chat.txt", chat))] == [text.lstrip("\u200e"), "Good"]
+
+
+def test_a_placeholder_in_any_language_is_known_by_its_repeats(stored, write):
+    chat = android(*["Ana: <Ficheiro não revelado>"] * 3, "Bo: <até logo>")
+    assert [chunk.text for chunk in stored(write("_chat.txt", chat))] == ["<até logo>"]
+
+
+def test_a_message_in_brackets_changes_no_other_messages_identity(keyword_memory, write):
+    keyword_memory.add(write("a/_chat.txt", android("Ana: <Media omitted>", "Bo: Hi")))
+    report = keyword_memory.add(write("b/_chat.txt", android("Ana: <see you at home>", "Bo: Hi")))
+    assert (report.added, report.unchanged) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["07:30 - Swam in the lake", "12:00 - Lunch: soup", "12:30 - Note: buy tar", "21:00 - Read for an hour"],
+        ["07:30 - Weather: rain", "21:00 - Mood: tired", "23:30 - Weather: clear"],
+        ["07:30 - Asked Ana on WhatsApp about end-to-end tests", "09:00 - She said: later"],
+    ],
+)
+def test_a_diary_is_no_chat(stored, write, lines):
+    diary = "".join(f"23/04/2024, {line}\n" for line in lines)
+    assert [(chunk.app, chunk.text) for chunk in stored(write("2024.txt", diary))] == [(None, diary.strip())]
+
+
+def test_a_file_that_only_looks_like_a_chat_keeps_every_line(stored, write):
+    text = "Trip log\n" + android("Ana: Hi", "Bo: Hello", "Ana took the helm")
+    texts = [chunk.text for chunk in stored(write("trip.txt", text))]
+    assert texts == ["Trip log", "Hi", "Hello", "Ana took the helm"]

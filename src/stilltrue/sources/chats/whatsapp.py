@@ -2,133 +2,236 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime, time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from stilltrue.clock import localize
-from stilltrue.documents import Document, digest
+from stilltrue.documents import WHATSAPP_APP, Document, digest
+from stilltrue.sources.chats.whatsapp_placeholders import PlaceholderFilter, identifying_text, remove_direction_marks
+from stilltrue.sources.chats.whatsapp_stamps import (
+    STAMP,
+    match_author,
+    stamp_form,
+    stamp_time,
+    time_of_day,
+    written_date,
+)
 from stilltrue.sources.chunking import chunk_record
-from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
+from stilltrue.sources.date_orders import DateOrderDetector
 from stilltrue.sources.inputs import MB, SourceInput, clean_field
 
-_HALF = r"[ap]\.?\s?m\.?|[上下中]午|[早晚]上|凌晨|午[前後]|오[전후]|vorm\.|nachm\.|morgens|mittags|abends|[صم]"
-_AFTER_NOON = re.compile(r"p|[下中]午|晚上|午後|오후|nachm|mittags|abends|م", re.IGNORECASE)
-_DATE = r"(?P<first>\d{1,4})(?P<separator>[./-]) ?(?P<second>\d\d?)[./-] ?(?P<third>\d{1,4})\.?"
-_CLOCK = rf"(?:(?P<before>{_HALF})\s?)?(?P<h>\d\d?)[:.](?P<m>\d\d)(?:[:.](?P<s>\d\d))?(?:[\s_]?(?P<after>{_HALF}))?"
-_STAMP = re.compile(
-    rf"[\ufeff\u200e\u200f ]*+(?P<ios>\[)?{_DATE}(?P<comma>[,،])?\s(?:(?:à|às|um|kl\.?|klo)\s)?{_CLOCK}"
-    r"(?(ios)\](?:\s-)?|(?:\s[-–]|(?<=:\d\d:\d\d):))\s",
-    re.IGNORECASE,
-)
-# A notice has no author, but may quote a group's name with a colon in it.
-_AUTHOR = re.compile(r"((?:[^:\"“\n]|[\"“][^:\"”\n]*+[\"”]){1,80}):(?!//)[ ]?")
-_DIRECTION = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_APP_NAME = re.compile("whatsapp|واتساب|واتس.?اپ|וו?א?טסאפ", re.IGNORECASE)
 _LOG_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL|[Ee]rror|[Ww]arning|info)\b")
 _FILE_NAME = re.compile(
     r".*?WhatsApp(?:[ -]?(?:chat|sohbeti))?(?: ?[-–]| (?:with|mit|con|com|avec|met|med|z|с|dengan))?"
     r" (.+?)(?: ?\(\d+\))?",
     re.IGNORECASE,
 )
-_MEDIA = r"[^\n]{1,100}\.(?:jpe?g|png|webp|gif|mp4|mov|mp3|m4a|opus)"
-_PLACEHOLDER = re.compile(
-    rf"\u200e?<\w[\w ]{{0,20}}: {_MEDIA}>|^\u200e?{_MEDIA} \([\w ]{{1,30}}\)$|\u200e?<This message was edited>$"
-    r"|\u200e<[\w .]{1,50}>$|\u200e\w+ omitted$"
-    r"|\A<\w+(?: \w+){1,4}>$|\A(?:This message was deleted|You deleted this message|Missed \w+ call|null)\.?\Z",
-    re.MULTILINE,
-)
+_WITH = re.compile(r"^(?:مع|עם|با) ")
+_ENCRYPTION_NOTICE = re.compile(r"\W*Messages .{0,60}end-to-end encrypt")
+_MAX_NAME_WORDS = 6
+_OPENING_ENTRIES = 50
+_MIN_NOTICE_CHARACTERS = 80
+
+
+class _Entry(NamedTuple):
+    """A line with a stamp, and the lines under it."""
+
+    number: int
+    stamp: re.Match[str]
+    author: str | None
+    text: str
+    pasted: str = ""
+    """Further lines of the message, from the first one that looks like a notice."""
 
 
 def is_whatsapp(start: str, name: str) -> bool:
     """Tell a chat from a log or a diary, which have dated lines too."""
     lines = [line for line in start.splitlines() if line.strip()]
-    stamps = [stamp for line in lines if (stamp := _STAMP.match(line))]
-    if not any(map(_STAMP.match, lines[:4])):
+    if not any(map(STAMP.match, lines[:4])):
         return False
-    if "whatsapp" in name.lower() or name.startswith("_chat") or "end-to-end" in start:
+    entries = list(_entries(lines))
+    authors = Counter(entry.author for entry in entries if entry.author)
+    if _is_surely_chat(name, entries[:_OPENING_ENTRIES]):
+        return bool(authors) or name.startswith(("_chat", "WhatsApp Chat")) or any(map(_tells_of_encryption, entries))
+    named = [entry for entry in entries if entry.author and len(entry.author.split()) <= _MAX_NAME_WORDS]
+    if not named or any(map(_LOG_LEVEL.search, authors)):
+        return False
+    has_comma = bool(named[0].stamp["comma"])
+    is_of_people = len(authors) == 1 or "chat" in name.lower() or all(map(_is_full_name, authors))
+    if has_comma and is_of_people and len(named) == len(entries):
         return True
-    authors = Counter(author[1] for stamp in stamps if (author := _AUTHOR.match(stamp.string, stamp.end())))
-    is_chat = stamps[0]["comma"] or 1 < len(authors) < authors.total()
-    return bool(is_chat and 3 * authors.total() >= len(stamps) and not any(map(_LOG_LEVEL.search, authors)))
+    # A notice mostly names someone who writes. In a diary, the lines without a colon name nobody.
+    unexplained = sum(
+        not (one.author or any(author in one.text for author in authors)) for one in entries if one.number > 1
+    )
+    return (has_comma or len(authors) < authors.total()) and 4 * unexplained <= len(named) and _has_reply(named)
+
+
+def _is_surely_chat(name: str, opening: list[_Entry]) -> bool:
+    """Whether the file's name, a notice, or several people's full names show that it is a chat."""
+    people = [entry.author for entry in opening if entry.author and _is_full_name(entry.author)]
+    is_by_people = 2 * len(people) > len(opening) and 1 < len(set(people)) < len(people) and opening[0].stamp["comma"]
+    is_named = _APP_NAME.search(name) or name.startswith("_chat")
+    return bool(is_named or is_by_people or any(map(_tells_of_encryption, opening)))
+
+
+def _tells_of_encryption(entry: _Entry) -> bool:
+    return bool(_ENCRYPTION_NOTICE.match(entry.text))
+
+
+def _is_full_name(author: str) -> bool:
+    return author.startswith("+") or (" " in author and author.istitle())
+
+
+def _has_reply(entries: list[_Entry]) -> bool:
+    """Whether someone answers within the hour, or the next. A diary's labels, such as "Lunch:", lie further apart."""
+    for first, second in pairwise(entries):
+        earlier, later = time_of_day(first.stamp), time_of_day(second.stamp)
+        is_same_day = written_date(first.stamp) == written_date(second.stamp)
+        if first.author != second.author and is_same_day and earlier and later and later.hour - earlier.hour in (0, 1):
+            return True
+    return False
 
 
 def read_whatsapp(source: SourceInput) -> Iterator[Document]:
-    detector, speakers = DateOrderDetector(in_sequence=True), dict[str, None]()
-    for number, stamp, author, _ in _messages(source):
-        detector.add_date(NumericDate(*stamp.group(*NumericDate._fields)), f"Line {number}")
-        if author and len(speakers) < 4:
-            speakers[author] = None
-    order = detector.detect_order(source.date_order)
+    detector, placeholders, speakers = DateOrderDetector(in_sequence=True), PlaceholderFilter(), dict[str, None]()
+    for entry in _entries(_lines(source)):
+        detector.add_date(written_date(entry.stamp), f"Line {entry.number}")
+        placeholders.observe(entry.stamp, entry.text)
+        if entry.author and len(speakers) < 4:
+            speakers[entry.author] = None
+    order, ids = detector.detect_order(source.date_order), _MessageIds()
     named = _FILE_NAME.fullmatch(source.name or "")
     participants = ", ".join(sorted(list(speakers)[:3])) + (", …" if len(speakers) > 3 else "")
-    title = clean_field(named[1] if named else participants)
-    before, minute, repeats = None, None, Counter[bytes]()
-    for number, stamp, author, raw_text in _messages(source):
-        text = _strip_placeholders(raw_text)
-        if not (author and (passages := chunk_record(text))):
+    chat = clean_field(named[1] if named else participants)
+    title = clean_field(_WITH.sub("", remove_direction_marks(chat or "")))
+    for entry in _messages(source, order):
+        text = "" if _is_opening_notice(entry) else placeholders.written_text(entry.stamp, entry.text + entry.pasted)
+        if (written := stamp_time(entry.stamp, order)) is None:
+            if text:
+                stamp = remove_direction_marks(entry.stamp[0]).strip()
+                source.problem(f"Line {entry.number}: {stamp} is no time, where the others are in {order} order.")
             continue
-        if (written := _time(stamp, order)) is None:
-            source.problem(f"Line {number}: {stamp[0].strip()} is no time, where the others are in {order} order.")
-            continue
-        # Identity uses the minute, so both phones' exports agree. The previous message's minute tells apart the
-        # chats that a message was forwarded to. Chat names cannot, since each phone has its own.
-        if (now := written.isoformat(timespec="minutes")) != minute:
-            before, minute = minute, now
-            repeats.clear()
-        words = digest(author, *(passage.text for passage in passages))
-        repeats[words] += 1
+        content, key = ids.identify(entry, written, text)
+        if passages := chunk_record(text):
+            yield Document(
+                content,
+                "message",
+                passages,
+                localize(written, source.zone),
+                dated=True,
+                key=key,
+                title=title,
+                author=entry.author,
+                app=WHATSAPP_APP,
+                thread=f"{WHATSAPP_APP} {chat}",
+                own_words=text,
+            )
+
+
+class _MessageIds:
+    """Identity uses the minute, so both phones' exports agree.
+
+    The previous message's minute tells apart the chats that a message was forwarded to. Chat names cannot, since each
+    phone has its own.
+    """
+
+    def __init__(self) -> None:
+        self._before: str | None = None
+        self._minute: str | None = None
+        self._repeats = Counter[bytes]()
+
+    def identify(self, entry: _Entry, written: datetime, text: str) -> tuple[bytes, str]:
+        """Return the next message's content digest and key."""
+        minute, author = written.isoformat(timespec="minutes"), entry.author
+        # These alone count as previous messages, so that reading more kinds of message changes no stored id.
+        passages = chunk_record(identifying_text(entry.text)) if author and author.count('"') != 1 else []
+        if passages and minute != self._minute:
+            self._before, self._minute = self._minute, minute
+            self._repeats.clear()
+        words = digest(author, *(passage.text for passage in passages)) if passages else digest(minute, author, text)
+        self._repeats[words] += 1
+        before, repeats = self._before if minute == self._minute else self._minute, self._repeats[words]
         # The key ignores the order of day and month, so reading again in the other order corrects the date.
-        key = digest(*stamp.group("first", "second", "third", "h", "m", "before", "after"), words, repeats[words])
-        yield Document(
-            digest("WhatsApp", before, minute, words, repeats[words]),
-            "message",
-            passages,
-            localize(written, source.zone),
-            dated=True,
-            key=key.hex(),
-            title=title,
-            author=author,
-            app="WhatsApp",
-            thread=f"WhatsApp {title}",
-            own_words=text,
-        )
+        stamp = entry.stamp.group("first", "second", "third", "h", "m", "before", "after")
+        key = digest(*stamp, words if passages else digest(author, text), repeats)
+        return digest(WHATSAPP_APP, before, minute, words, repeats), key.hex()
 
 
-def _messages(source: SourceInput) -> Iterator[tuple[int, re.Match[str], str | None, str]]:
-    """Yield each message's line number, timestamp, author (`None` for a notice) and text."""
+def _messages(source: SourceInput, order: str) -> Iterator[_Entry]:
+    """Yield the entries that are no notices. In a file that may be no chat at all, every entry counts."""
+    entries = _entries(_lines(source))
+    opening = list(islice(entries, _OPENING_ENTRIES))
+    is_surely_chat = _is_surely_chat(source.zip_path.name if source.zip_path else source.name or "", opening)
+    message: _Entry | None = None
+    authorless: list[_Entry] = []
+    for entry in chain(opening, entries):
+        if not entry.author and entry.number and is_surely_chat:
+            authorless += [entry] if message else []
+            continue
+        if message:
+            yield _with_pasted_lines(message, authorless, entry, order)
+        message, authorless = entry, []
+    if message:
+        yield _with_pasted_lines(message, authorless, None, order)
+
+
+def _is_opening_notice(entry: _Entry) -> bool:
+    """The notice about encryption names the app in most languages."""
+    is_unsigned = not entry.author or bool(entry.stamp["ios"] and entry.text.startswith("\u200f"))
+    return (
+        entry.number == 1
+        and is_unsigned
+        and len(entry.text) > _MIN_NOTICE_CHARACTERS
+        and bool(_APP_NAME.search(entry.text))
+    )
+
+
+def _with_pasted_lines(message: _Entry, authorless: list[_Entry], following: _Entry | None, order: str) -> _Entry:
+    """A dated line in a message, as in a pasted timetable, is told from a notice by its form, time or length."""
+    if not authorless:
+        return message
+    earliest = stamp_time(message.stamp, order) or datetime.min
+    latest = (following and stamp_time(following.stamp, order)) or datetime.max
+    pasted = [
+        entry.stamp[0] + entry.text
+        for entry in authorless
+        if message.text.rstrip().endswith(":")
+        or "\n" in entry.text.strip()
+        or stamp_form(entry.stamp) != stamp_form(message.stamp)
+        or not earliest <= (stamp_time(entry.stamp, order) or datetime.min) <= latest
+        if not _tells_of_encryption(entry)
+    ]
+    return message._replace(pasted="".join(pasted))
+
+
+def _lines(source: SourceInput) -> Iterator[str]:
     file = source.open_text()
+    return iter(lambda: file.readline(MB), "")
+
+
+def _entries(lines: Iterable[str]) -> Iterator[_Entry]:
+    """Lines above the first stamp, as in a chat that was cut by hand, are an entry with that stamp and the number 0."""
     header: tuple[int, re.Match[str], str | None] | None = None
-    lines: list[str] = []
+    pending: list[str] = []
     size = 0
-    for number, line in enumerate(iter(lambda: file.readline(MB), ""), 1):
-        stamp = _STAMP.match(line)
+    for number, line in enumerate(lines, 1):
+        stamp = STAMP.match(line)
+        if stamp and not header and "".join(pending).strip("\ufeff \r\n"):
+            header = 0, stamp, None
         # A message has at most 65,536 characters, so more than this is something else, and is taken in parts.
         if stamp or size > MB:
             if header:
-                yield *header, "".join(lines)
-            lines, size = [], 0
+                yield _Entry(*header, "".join(pending))
+            pending, size = [], 0
         if stamp:
-            author = _AUTHOR.match(line, stamp.end())
-            header = number, stamp, author and clean_field(_DIRECTION.sub("", author[1]).lstrip("~ \u202f"))
+            author = match_author(stamp)
+            header = number, stamp, author and clean_field(remove_direction_marks(author[1]).lstrip("~ \u202f"))
             line = line[(author or stamp).end() :]
-        lines.append(line)
+        pending.append(line)
         size += len(line)
     if header:
-        yield *header, "".join(lines)
-
-
-def _strip_placeholders(text: str) -> str:
-    """Remove the placeholders for media and deleted messages."""
-    text = _PLACEHOLDER.sub("", text.strip()).strip()
-    # iOS opens its own notices with this mark. A poll, a place and a document have it too.
-    is_notice = text.startswith("\u200e") and "\n" not in text and ": " not in text
-    return "" if is_notice else _DIRECTION.sub("", text)
-
-
-def _time(stamp: re.Match[str], order: str) -> datetime | None:
-    day, hour = NumericDate(*stamp.group(*NumericDate._fields)).to_date(order), int(stamp["h"])
-    if (half := stamp["before"] or stamp["after"]) and hour <= 12:
-        hour = hour % 12 + 12 * bool(_AFTER_NOON.match(half))
-    try:
-        return datetime.combine(day, time(hour, int(stamp["m"]), int(stamp["s"] or 0))) if day else None
-    except ValueError:
-        return None
+        yield _Entry(*header, "".join(pending))
