@@ -112,3 +112,15 @@ def test_a_damaged_export_is_read_up_to_the_damage(keyword_memory, write, kept, 
 def test_telegrams_own_escape_for_a_control_character_is_read(stored, write):
     exported = json.dumps(chat(message(1, "Ferry\x01at C:\\x01"))).replace(r"\u0001", r"\x01")
     assert [chunk.text for chunk in stored(write("result.json", exported))] == ["Ferry at C:\\x01"]
+
+
+@pytest.mark.parametrize("order", [sorted, reversed])
+@pytest.mark.parametrize("is_account", [False, True])
+def test_keys_may_come_in_any_order(stored, write, order, is_account):
+    long = chat(message(1, "Ropes"), *(message(number, "") for number in range(2, 200)))
+    saved = {"type": "saved_messages", "id": 1, "messages": [message(1, "Buy tar")]}
+    exported = json.dumps({"chats": {"list": [long, saved]}} if is_account else long)
+    reordered = json.loads(exported, object_pairs_hook=lambda pairs: dict(order(pairs)))
+    chunks = stored(write("a/result.json", json.dumps(reordered)))
+    assert [chunk.title for chunk in chunks] == ["Bo", "Saved Messages"][: 1 + is_account]
+    assert len(stored(write("b/result.json", exported))) == len(chunks)

@@ -3,12 +3,14 @@
 import re
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from stilltrue.clock import localize
 from stilltrue.documents import TELEGRAM_APP, Document
+from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chats import messengers
 from stilltrue.sources.chats.conversations import as_dict, as_list, as_str
 from stilltrue.sources.chats.messengers import ChatMessage, format_forward, format_link, join_lines
@@ -18,12 +20,19 @@ from stilltrue.sources.inputs import SourceInput
 _CHAT_TYPE = re.compile(
     r'"type"\s*:\s*"(?:(?:personal|bot)_chat|saved_messages|(?:private|public)_(?:(?:super)?group|channel))"'
 )
+_MESSAGE_FIELD = re.compile(r'"(?:date_unixtime|text_entities)"\s*:|"(?:from|actor)_id"\s*:\s*"(?:user|channel)\d')
 _ACCOUNT = re.compile(
-    r'\s*\{\s*"(?:about"\s*:\s*"(?:[^"\\]|\\.)*?Telegram(?:[^"\\]|\\.)*+"\s*,\s*"\w+"\s*:\s*[\[{]'
-    r'|personal_information"\s*:\s*\{\s*"user_id")'
+    r'"(?:about"\s*:\s*"(?:[^"\\]|\\.){0,500}?Telegram(?:[^"\\]|\\.)*+"\s*,\s*"\w+"\s*:\s*[\[{]'
+    r'|personal_information"\s*:\s*\{[^{}]{0,2000}"user_id")'
 )
-_CHATS = ("", "chats.list.item.", "left_chats.list.item.")
-_PATHS = frozenset(chat + name for chat in _CHATS for name in ("name", "type", "id", "messages.item"))
+# A tool that rewrites JSON may sort or reorder its keys, so any of them can come first.
+_FIRST_KEY = re.compile(
+    r'\s*\{\s*"(?:(?P<chat>name|type|id|messages)|about|personal_information|profile_\w+|stories|other_data'
+    r'|(?:left_)?chats|(?:frequent_)?contacts|(?:web_)?sessions)"'
+)
+_CHATS = ("", "chats.list.item", "left_chats.list.item")
+_FIELDS = frozenset(f"{chat}.{name}".lstrip(".") for chat in _CHATS for name in ("name", "type", "id"))
+_MESSAGES = frozenset(f"{chat}.messages.item".lstrip(".") for chat in _CHATS)
 _DELETED_ACCOUNT = "Deleted Account"
 _UNNAMED_CHATS = {"saved_messages": "Saved Messages", "replies": "Replies", "personal_chat": _DELETED_ACCOUNT}
 # A reply is nearly always to a recent message, and a large group has millions.
@@ -46,18 +55,30 @@ class _Chat:
 
 
 def is_telegram(start: str) -> bool:
-    is_chat = re.match(r'\s*\{\s*"(?:name|type|id|(?:left_)?chats)"', start) and '"messages"' in start
-    return bool((is_chat and _CHAT_TYPE.search(start)) or _ACCOUNT.match(start))
+    if not (first := _FIRST_KEY.match(start)):
+        return False
+    is_chat = '"messages"' in start and (_CHAT_TYPE.search(start) or _MESSAGE_FIELD.search(start))
+    is_account = not first["chat"] and (_ACCOUNT.search(start) or _MESSAGE_FIELD.search(start))
+    return bool(is_chat or is_account)
+
+
+def _chat_fields(source: SourceInput) -> list[dict[str, Any]]:
+    """Read each chat's name, type and id in a first pass, since they may come after its messages."""
+    chats: list[dict[str, Any]] = []
+    with suppress(UnreadableInputError):  # The second pass reports it, after the messages that come before.
+        for path, value in read_nested_values(source.open_text(), _FIELDS, _CHATS):
+            if path in _CHATS:
+                chats.append({})
+            else:
+                chats[-1 if "." in path else 0][path.rpartition(".")[2]] = value
+    return chats
 
 
 def read_telegram(source: SourceInput) -> Iterator[Document]:
-    chat = _Chat()
-    for path, value in read_nested_values(source.open_text(), _PATHS):
-        if (name := path.rpartition(".")[2]) != "item":
-            # A chat's own fields come before its messages.
-            if chat.message_count or name in chat.fields:
-                chat = _Chat()
-            chat.fields[name] = value
+    chat, fields = _Chat(), iter(_chat_fields(source))
+    for path, value in read_nested_values(source.open_text(), _MESSAGES, _CHATS):
+        if path in _CHATS:
+            chat = _Chat(next(fields, {}))
             continue
         chat.message_count += 1
         exported = as_dict(value)

@@ -30,8 +30,11 @@ class _LimitedReader:
         return data
 
 
-def read_nested_values(file: TextIO, paths: Collection[str]) -> Iterator[tuple[str, Any]]:
-    """Yield each value at one of `paths`, with its path. "chats.item.name" is the name of each chat in a list."""
+def read_nested_values(file: TextIO, paths: Collection[str], starts: Collection[str] = ()) -> Iterator[tuple[str, Any]]:
+    """Yield each value at one of `paths`, with its path. "chats.item.name" is the name of each chat in a list.
+
+    Where an object opens at one of `starts`, yield that path and `None`.
+    """
     import ijson
 
     reader = _LimitedReader(file)
@@ -42,6 +45,8 @@ def read_nested_values(file: TextIO, paths: Collection[str]) -> Iterator[tuple[s
                 builder, wanted = ijson.ObjectBuilder(), path
             if builder is None:
                 reader.value_size = 0
+                if event == "start_map" and path in starts:
+                    yield path, None
                 continue
             builder.event(event, value)
             if path == wanted and event not in ("start_map", "start_array", "map_key"):
