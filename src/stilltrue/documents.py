@@ -16,6 +16,8 @@ MAIL_APP, WHATSAPP_APP = "Mail", "WhatsApp"
 TELEGRAM_APP, SLACK_APP = "Telegram", "Slack"
 APPS_WITH_EDITS = (TELEGRAM_APP, SLACK_APP)
 """The apps whose messages can be edited. A message's `ref` is its id, and then the time of the edit, if any."""
+EDITED_MARK = " edited "
+"""In any other app, a message that can be edited has this after the id in its `ref`."""
 SCREEN_KIND = "screen"
 """The kind of a document of recorded screen text. Also the source name that selects those documents."""
 FETCHED_KIND, PLACE_KIND = "fetched", "place"
@@ -120,8 +122,9 @@ def event_series_thread(thread: str) -> str:
 
 
 def editable_message_id(kind: str, app: str | None, ref: str | None) -> str | None:
-    """Return the id that all versions of a message share, or `None` if its app has no edits."""
-    return ref.partition(" ")[0] if ref and kind == "message" and app in APPS_WITH_EDITS else None
+    """Return the id that all versions of a message share, or `None` if it cannot be edited."""
+    has_edits = app in APPS_WITH_EDITS or (app != MAIL_APP and EDITED_MARK in (ref or ""))
+    return ref.partition(" ")[0] if ref and kind == "message" and has_edits else None
 
 
 def digest(*parts: bytes | str | int | None) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from stilltrue.context import Context
-from stilltrue.documents import FILE_KINDS
+from stilltrue.documents import FILE_KINDS, MAIL_APP
 from stilltrue.facts import corrections, record
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.statements import default_speaker
@@ -163,10 +163,10 @@ def _delete_text(tx: Transaction, selection: ErasureSelection, gids: list[bytes]
 
 
 def _drop_erased_headings(tx: Transaction, erased: list[ErasedChunk]) -> None:
-    """An erased line may be the heading of a file's other chunks."""
+    """An erased line may be the heading of the other chunks of a file or an attachment."""
     lines_by_document: dict[bytes, set[str]] = {}
     for chunk in erased:
-        if chunk.kind in FILE_KINDS and chunk.heading:
+        if (chunk.kind in FILE_KINDS or chunk.app == MAIL_APP) and chunk.heading:
             lines_by_document.setdefault(chunk.document, set()).update(map(normalize_sentence, chunk.text.splitlines()))
     for document, lines in lines_by_document.items():
         delete.remove_erased_headings(tx, document, partial(_is_among, lines), build_index_entry)

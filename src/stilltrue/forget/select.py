@@ -143,7 +143,8 @@ def _candidates_for_id(tx: Transaction, kind: str, number: int) -> list[ErasureC
     if kind == "task":
         exists = bool(tasks.task_message_ids(tx, [number]))
     elif kind == "chunk":
-        exists = bool(chunks.fetch(tx, [number]))
+        numbers = [number, *delete.attachment_chunks(tx, number)] if chunks.fetch(tx, [number]) else []
+        return [ErasureCandidate(kind, one, "named") for one in numbers]
     else:
         matched = _fact_observations(tx, number) if kind == "fact" else tuple(observations.by_numbers(tx, [number]))
         exists = bool(matched)

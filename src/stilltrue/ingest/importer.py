@@ -44,6 +44,7 @@ from stilltrue.sources.files.records import records_to_documents
 from stilltrue.sources.formats import (
     READERS_ALLOWING_EMPTY,
     READERS_BY_EXTENSION,
+    READERS_WITHOUT_TEXT,
     SNIFF_BYTES,
     TIME_DEPENDENT_READERS,
     USER_MESSAGE_READERS,
@@ -349,7 +350,7 @@ class Importer:
         may_be_empty = reader is read_calendar if page else reader in READERS_ALLOWING_EMPTY and not source.is_named
         documents = read_unless_erased(reader, reader_input)
         has_content = self._store(version, documents, is_page=bool(page), may_be_empty=may_be_empty)
-        if not (has_content or may_be_empty):
+        if not (has_content or may_be_empty or reader in READERS_WITHOUT_TEXT):
             raise UnreadableInputError("It has no text.")
 
     def _version_to_import(self, source: _OpenSource, reader: object, content: bytes) -> SourceVersion | None:

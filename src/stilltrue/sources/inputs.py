@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple
 
 from stilltrue.clock import localize
 from stilltrue.documents import Document, FileKind, Passage, digest, sanitize_text
@@ -15,7 +15,6 @@ from stilltrue.errors import UnreadableInputError
 
 if TYPE_CHECKING:
     from stilltrue.models.ocr import OcrEngine
-    from stilltrue.sources.files.zips import ZipMember
 
 LabeledRecords = Iterable[tuple[str, object]]
 FormatReader = Callable[["SourceInput"], Iterator[Document]]
@@ -29,6 +28,13 @@ _TIME_IN_NAME = re.compile(
     r"(GMT)?((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]| at )"
     r"(\d\d|\d(?=[.:]))[-_.:]?(\d\d)(?:[-_.:]?(\d\d)(?:\d{3})?)?(?!\d)\s?([AP]M\b)?"
 )
+
+
+class ZipMember(NamedTuple):
+    name: str
+    size: int
+    time: datetime | None
+    open: Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,11 @@ class SourceInput:
     """Set only for a file on this machine."""
     is_named: bool = True
     """Whether the user named this input itself, and not a folder that contains it."""
+    depth: int = 0
+    """How many attachments and inner ZIPs deep it lies."""
     zip_path: PurePath | None = None
     """Set only for a file in a ZIP."""
-    zip_folders: Mapping[PurePath, Mapping[str, "ZipMember"]] = field(default_factory=dict)
+    zip_folders: Mapping[PurePath, Mapping[str, ZipMember]] = field(default_factory=dict)
     """The files of that ZIP, by folder and name."""
     find_erased: Callable[[Iterable[Document]], set[str]] | None = None
     """Returns the documents' erased sentences. `None` if the memory has no erasures."""

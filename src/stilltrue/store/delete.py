@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from stilltrue.documents import FILE_KINDS, UPLOAD_PREFIX, Passage, remove_heading_levels
+from stilltrue.documents import FILE_KINDS, MAIL_APP, UPLOAD_PREFIX, Passage, remove_heading_levels
 from stilltrue.store.chats import SOURCE_TABLES, UNKNOWN_SOURCES_GID, VISIBLE_MESSAGES_SQL
 from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 from stilltrue.store.documents import LOCAL_ORIGINS_SQL
@@ -269,6 +269,15 @@ def chats_of_messages(tx: Transaction, messages: Collection[int]) -> set[int]:
 def documents_of_chunks(tx: Transaction, chunks: Collection[int], *, only_local: bool) -> set[int]:
     local = f"AND document IN (SELECT document FROM {LOCAL_ORIGINS_SQL})" if only_local else ""
     return tx.id_set(f"SELECT document FROM chunks WHERE id {IN_IDS_SQL} {local}", ids_json(chunks))
+
+
+def attachment_chunks(tx: Transaction, chunk: int) -> list[int]:
+    """If this is a mail's first chunk, return those of its attachments. Their headings differ from the body's."""
+    return tx.column(
+        "SELECT c.id FROM chunks first JOIN chunks c ON c.document = first.document "
+        "WHERE first.id = ? AND first.app = ? AND first.position = 0 AND c.heading IS NOT first.heading",
+        *(chunk, MAIL_APP),
+    )
 
 
 def delete_messages(tx: Transaction, numbers: Collection[int], chats: Collection[int]) -> list[bytes]:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from rich.text import Text
 
 from stilltrue.cli.rendering.terminal import console, format_datetime, print_dim, print_wrapped, strikethrough
-from stilltrue.documents import sanitize_text
+from stilltrue.documents import MAIL_APP, sanitize_text
 from stilltrue.results.facts import ChunkDetails
 from stilltrue.results.search import Chunk, CitedSource, SearchHit, SearchResult, TimeRange
 from stilltrue.search.highlights import highlight_spans
@@ -74,7 +74,8 @@ def print_time_range(time_range: TimeRange | None) -> None:
 
 
 def chunk_header(chunk: Chunk) -> Text:
-    section = (chunk.heading or "").rpartition(" › ")[2]
+    # In a mail, the first level is the attachment's name.
+    section = chunk.heading if chunk.app == MAIL_APP else (chunk.heading or "").rpartition(" › ")[2]
     title = " › ".join(dict.fromkeys(filter(None, [chunk.title, section])))
     parts = [
         Text(chunk.id, "cyan"),

@@ -24,7 +24,7 @@ from stilltrue.sources.files import zips
 from stilltrue.sources.files.html import read_html
 from stilltrue.sources.files.plain_text import read_text
 from stilltrue.sources.files.tables import read_table
-from stilltrue.sources.inputs import MB, SourceInput, clean_field
+from stilltrue.sources.inputs import MB, SourceInput, ZipMember, clean_field
 from stilltrue.sources.nearby_files import NearbyFile
 
 MAX_MB = 128
@@ -46,7 +46,7 @@ def is_notion(name: PurePath) -> bool:
     return name.suffix in READERS_BY_EXTENSION and bool(_STEM.fullmatch(name.stem))
 
 
-def open_parts(source: SourceInput, members: list[zips.ZipMember], opened: ExitStack) -> list[zips.ZipMember]:
+def open_parts(source: SourceInput, members: list[ZipMember], opened: ExitStack) -> list[ZipMember]:
     """Replace the ZIPs that a Notion export is split into by their files. Other members stay as they are."""
     files = [member for member in members if not _PART.fullmatch(member.name)]
     for part in (member for member in members if _PART.fullmatch(member.name)):

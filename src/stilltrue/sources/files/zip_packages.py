@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files import zips
-from stilltrue.sources.inputs import MB, SourceInput
+from stilltrue.sources.inputs import MB, SourceInput, ZipMember
 
 MAX_UNPACKED_MB = 2048
 # A part that is parsed whole takes about ten times its size in memory.
@@ -35,7 +35,7 @@ _DAMAGE = (
 
 
 class ZipPackage:
-    def __init__(self, members: list[zips.ZipMember]) -> None:
+    def __init__(self, members: list[ZipMember]) -> None:
         self.parts = {member.name: member for member in members}
 
     def read(self, name: str) -> bytes:
