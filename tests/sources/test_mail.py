@@ -171,3 +171,9 @@ def test_a_maildir_is_read_with_its_hidden_mailboxes_and_without_the_servers_fil
         write(name, bytes(mail(str(number), f"Mail {number}.")))
     chunks = stored(write("dovecot-uidlist", "3 V1700000000 N4").parent)
     assert sorted(chunk.text for chunk in chunks) == ["Mail 0.", "Mail 1.", "Mail 2."]
+
+
+def test_struck_text_is_left_out_of_a_mail_but_still_identifies_one_with_no_id(stored, write):
+    head = "From: ana@example.org\nSubject: Hire\nDate: 4 Mar 2026 09:00 +0000\nMIME-Version: 1.0\nContent-Type: "
+    stored(write("a.eml", f"{head}text/html\n\n<p>It is <strike>52</strike>38.</p>"))
+    assert [chunk.text for chunk in stored(write("b.eml", f"{head}text/plain\n\nIt is 5238."))] == ["It is 38."]

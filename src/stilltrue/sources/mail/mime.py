@@ -7,6 +7,7 @@ import quopri
 import re
 from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError
 from email.header import decode_header
 from email.message import Message
@@ -17,6 +18,7 @@ from typing import NamedTuple, cast
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files import html
 from stilltrue.sources.inputs import clean_field, detect_encoding
+from stilltrue.sources.markup.html_display import apply_display
 
 # Mail programs name the old standard and write the wider one.
 _SUPERSET_CODECS = {
@@ -112,9 +114,10 @@ def parse_addresses(mail: Message, *names: str) -> list[tuple[str, str]]:
     return found
 
 
-def extract_body(mail: Message) -> MailBody:
+def extract_body(mail: Message, *, is_styled: bool = True) -> MailBody:
+    """Without `is_styled`, HTML gives the text that identifies a mail with no id, which must never change."""
     attached: list[Attachment] = []
-    text = "\n\n".join(filter(None, _texts(mail, attached)))
+    text = "\n\n".join(filter(None, _texts(mail, attached, is_styled)))
     is_cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in mail.defects)
     text = _TRACKING_URL.sub(r"\1/…", text if text.isascii() else _PADDING.sub(" ", text))
     names = [name for part, name in attached if name and not _is_picture_with_id(part)]
@@ -126,22 +129,22 @@ def _is_picture_with_id(part: Message) -> bool:
     return part.get_content_maintype() == "image" and "content-id" in part
 
 
-def _texts(part: Message, attached: list[Attachment]) -> Iterator[str]:
+def _texts(part: Message, attached: list[Attachment], is_styled: bool) -> Iterator[str]:
     """Yield the text of a part and its children, and add their attachments to `attached`."""
     kind, inner = part.get_content_type(), part.get_payload() if part.is_multipart() else []
     children = [child for child in inner if isinstance(child, Message)]
     if kind == "multipart/alternative":
-        yield _best_alternative(children, attached)
+        yield _best_alternative(children, attached, is_styled)
     elif children and not (kind == "message/rfc822" and _is_still_encoded(part, children[0])):
         for child in children:
             if kind == "message/rfc822":
                 about = "".join(f"\n{name}: {decoded_header(child, name)}" for name in ("From", "Date", "Subject"))
                 yield f"----- Forwarded message -----{about}"
-            yield from _texts(child, attached)
+            yield from _texts(child, attached, is_styled)
     elif (name := _file_name(part)) or part.get_content_disposition() == "attachment" or _is_file_type(kind):
         attached.append(Attachment(part, name))
     elif kind in ("text/plain", "text/html") or kind.startswith("multipart/"):
-        yield _decode_text_part(part)
+        yield _decode_text_part(part, is_styled)
 
 
 def _is_still_encoded(part: Message, inner: Message) -> bool:
@@ -152,7 +155,7 @@ def _is_file_type(kind: str) -> bool:
     return kind.startswith(("application/", "image/")) or kind in ("text/calendar", "message/rfc822")
 
 
-def _best_alternative(alternatives: list[Message], attached: list[Attachment]) -> str:
+def _best_alternative(alternatives: list[Message], attached: list[Attachment], is_styled: bool) -> str:
     """Take the first alternative that has text, unless it is a stub and a later one is much longer."""
     text = ""
     for part in alternatives:
@@ -160,18 +163,18 @@ def _best_alternative(alternatives: list[Message], attached: list[Attachment]) -
         if not (is_stub or part.is_multipart()):
             attached += [Attachment(part, None)] if _is_file_type(part.get_content_type()) else []
             continue
-        other = "\n\n".join(_texts(part, attached)).strip()
+        other = "\n\n".join(_texts(part, attached, is_styled)).strip()
         if not text or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
             text = other
     return text
 
 
-def _decode_text_part(part: Message) -> str:
+def _decode_text_part(part: Message, is_styled: bool) -> str:
     text = _decode_bytes(_payload(part), part.get_content_charset()).replace("\r\n", "\n")
     if str(part.get_param("format")).lower() == "flowed":
         gap = "" if str(part.get_param("delsp")).lower() == "yes" else " "
         text = re.sub(r"(?<!^--) \n(?![>\n])", gap, text, flags=re.MULTILINE)
-    return _html_to_text(text) if part.get_content_type() == "text/html" else text
+    return _html_to_text(text, is_styled) if part.get_content_type() == "text/html" else text
 
 
 def _payload(part: Message) -> bytes:
@@ -186,12 +189,15 @@ def _payload(part: Message) -> bytes:
     return quopri.decodestring(b"\n".join(line.rstrip() for line in data.split(b"\n"))) if is_quoted else data
 
 
-def _html_to_text(source: str) -> str:
+def _html_to_text(source: str, is_styled: bool) -> str:
     """Convert HTML to text, marking quotations with "> " as plain mail does."""
     try:
         page = html.parse_html(source)
     except UnreadableInputError:
         return ""
+    if is_styled:
+        with suppress(UnreadableInputError):  # A mail is worth more than its style sheet.
+            apply_display(page)
     for quote in page.xpath(_QUOTES):
         text = "\n".join(f"> {line}" for line in html.visible_text(quote).split("\n"))
         quote.clear(keep_tail=True)

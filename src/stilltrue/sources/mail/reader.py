@@ -122,7 +122,11 @@ def _documents(
     parts = quoted_text.split_body(body.text, is_reply=is_reply, is_forward=is_forward)
     passages = _passages(mail, parts.text, body.attached, subject)
     # A list or a scanner adds lines to one copy of a mail, so its id counts for more than its words.
-    identity = (own_id, subject) if own_id and stated else (own_id, subject, *(passage.text for passage in passages))
+    identity: list[bytes | str | None] = [own_id, subject]
+    if not (own_id and stated):
+        plain = mime.extract_body(mime.parse(raw.data), is_styled=False)
+        text = quoted_text.split_body(plain.text, is_reply=is_reply, is_forward=is_forward).text
+        identity += (passage.text for passage in _passages(mail, text, plain.attached, subject))
     content = digest(MAIL_APP, address.lower(), to_micros(stated) if stated else None, *identity)
     document = Document(
         content,
