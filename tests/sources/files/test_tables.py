@@ -4,6 +4,7 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -91,3 +92,52 @@ def test_two_like_rows_of_one_day_are_two_wherever_they_stand(stored, write):
 def test_notions_dates_are_read_and_one_that_is_not_is_noted(keyword_memory, write, kept):
     report = keyword_memory.add(write("a.csv", 'Date,Shop\n"March 5, 2024 3:15 PM (GMT+1)",Ferry\n3. März 2024,Bakery'))
     assert kept()[0].time == datetime(2024, 3, 5, 14, 15, tzinfo=UTC) and "Line 3" in report.notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Ana,Porto,ana@example.org\nBo,Leeds,bo@example.org",
+        "Ana,nurse,+44 20 7946 0321\nBo,baker,07700 900654",
+        "Ana,1990\nBo,1985",
+        "Ana,Porto,4 March 1990\nBo,Leeds,12 May 1985",
+        "Ana,Porto,nurse\nBo,Leeds,baker\nCy,Porto,cook",
+        "Ana Silva,Porto,nurse\nBo Chen,Leeds,baker",
+        "Ana,12 Mill Lane\nBo,7 High Street",
+        "Ana\nBo\nCy",
+        "Phone,020 7946 0321\nEmail,ana@example.org",
+    ],
+)
+def test_a_table_without_headings_keeps_its_first_person(stored, write, rows):
+    assert [chunk.text for chunk in stored(write("a.csv", rows))] == [
+        row.replace(",", "\n") for row in rows.split("\n")
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Full Name,Home Town\nAna Silva,San Remo",
+        "Lead Singer,Band\nAna Silva,The Oars",
+        "Land,2023,2024\nPeru,1950,2010",
+        "Pupil,1,2,3\nAna,7,9,8",
+        "Shop,2024-03-01,2024-03-02\nFerry,7,9",
+        "Kunde,Betrag\nAna,12\nKunde,Betrag",
+        "Shop,Q1 2024,Q2 2024\nFerry,7,9",
+    ],
+)
+def test_headings_that_look_like_data_stay_headings(stored, write, rows):
+    first, second, *_ = (row.split(",") for row in rows.split("\n"))
+    assert [chunk.text for chunk in stored(write("a.csv", rows))] == ["\n".join(map("{}: {}".format, first, second))]
+
+
+def test_a_first_row_that_could_be_either_is_noted(keyword_memory, write):
+    assert "Line 1 was taken for the headings" in keyword_memory.add(write("a.csv", "Ana,Porto\nBo,Leeds")).notes[0]
+
+
+def test_a_sheet_without_headings_keeps_its_first_person(stored, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["Ana", "Porto", 34], ["Bo", "Leeds", 51]):
+        workbook.active.append([None, *row])
+    workbook.save(tmp_path / "a.xlsx")
+    assert [chunk.text for chunk in stored(tmp_path / "a.xlsx")] == ["Ana\nPorto\n34", "Bo\nLeeds\n51"]

@@ -16,6 +16,8 @@ from stilltrue.documents import Document, digest
 from stilltrue.errors import UnreadableInputError, UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
+from stilltrue.sources.encoded_data import remove_encoded_data
+from stilltrue.sources.files.table_headings import FIGURE, classify_first_row
 from stilltrue.sources.inputs import MB, SourceInput, clean_field
 from stilltrue.text.secrets.label_words import is_secret_column, mentions_a_secret
 
@@ -25,8 +27,6 @@ _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 100
 _MAX_ROWS_TRACKED = 500_000
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4})(?!\d)")
-_FIGURE = re.compile(r"[-+(€$£¥ ]*\d[\d\s.,:/%)€$£TZ+-]*")
-_YEAR = re.compile(r"(?:19|20)\d\d")
 # A spreadsheet saves a date cell that lost its format as the days since 30 December 1899.
 _SERIAL = re.compile(r"[345]\d{4}(?:\.\d+)?")
 _NOTIONS_ZONE = re.compile(r"\(GMT([+-])(\d\d?)(?::(\d\d))?\)$")
@@ -48,6 +48,8 @@ class _TableLayout(NamedTuple):
     """The lines above the headings."""
     headings: list[str]
     first_line: int
+    is_guessed: bool = False
+    """Whether the headings could as well be a row of data."""
 
 
 class Table(NamedTuple):
@@ -113,10 +115,14 @@ def _documents(source: SourceInput, table: Table, rows: Callable[[], _NumberedRo
     make_document = partial(Document, title=title, url=source.url, name=clean_field(source.name))
     if preface := chunk_record("\n".join(layout.above[1:])):
         yield make_document(digest("row", *layout.above), "row", preface, source.time, False)
+    if layout.is_guessed:
+        place = f"{table.row_label} {layout.first_line - 1}"
+        source.note(f"{place} was taken for the headings. If it is data, put a row of headings above it.")
     last, repeats = None, Counter[bytes]()
     for number, row in rows():
         pairs = zip_longest(layout.headings, row, fillvalue="")
-        passages = chunk_record("\n".join(f"{name}: {value}" if name else value for name, value in pairs if value))
+        text = "\n".join(f"{name}: {value}" if name else value for name, value in pairs if value)
+        passages = chunk_record(remove_encoded_data(text))
         if not passages or row == layout.headings:
             continue
         written, time = dates.read(number, row)
@@ -228,9 +234,10 @@ def _find_headings(rows: list[tuple[int, list[str]]], width: int) -> _TableLayou
         return _TableLayout([], [], 1)
     number, cells = rows[top]
     above = [" ".join(filter(None, cells)) for _, cells in rows[:top]]
-    if any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in cells[:2]) or len(rows) == 1:
+    first_row = classify_first_row(cells, [row for _, row in rows[top + 1 :]])
+    if first_row == "data" or len(rows) == 1:
         return _TableLayout(above, [], number)
-    return _TableLayout(above, [" ".join(cell.split()) for cell in cells], number + 1)
+    return _TableLayout(above, [" ".join(cell.split()) for cell in cells], number + 1, first_row == "unclear")
 
 
 def _may_be_header(cells: list[str], width: int, filled: int) -> bool:
@@ -258,7 +265,7 @@ def _time(source: SourceInput, day: str, clock: str, order: str, *, is_day: bool
     elif _SERIAL.fullmatch(day) and is_day:
         day = (datetime(1899, 12, 30) + timedelta(seconds=round(float(day) * 86400))).isoformat()
         day = day.removesuffix("T00:00:00")
-    elif _FIGURE.fullmatch(day) and not re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?|(?:19|20)\d{6}", day):
+    elif FIGURE.fullmatch(day) and not re.fullmatch(r"1\d{9}(?:\d{3})?(?:\.\d+)?|(?:19|20)\d{6}", day):
         return None
     for written in (f"{day} {clock}", day) if clock else (day,):
         try:
