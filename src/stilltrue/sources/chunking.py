@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from stilltrue.documents import Passage, sanitize_text
+from stilltrue.sources.encoded_data import remove_encoded_data
 from stilltrue.text.sentences import sentence_spans
 
 # Sizes are estimates, not one tokenizer's counts, so that a file gives the same chunks on every device,
@@ -26,6 +27,10 @@ def estimate_tokens(text: str) -> int:
 
 def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
     """Join paragraphs into chunks. No chunk crosses a heading or a page, and a heading stays with its text."""
+    return _pack(Passage(remove_encoded_data(one.text), one.heading, one.page) for one in paragraphs)
+
+
+def _pack(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
     texts: list[str] = []
     size, previous, has_body = 0, Passage(""), False
     for paragraph in paragraphs:
@@ -47,11 +52,11 @@ def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
 
 
 def chunk_record(text: str) -> list[Passage]:
-    """Chunk a record's text, keeping it whole if it fits in one chunk."""
+    """Chunk a record's text, keeping it whole if it fits in one chunk. Messages are identified by these chunks."""
     text = _tidy(text)
     if estimate_tokens(text) <= MAX_CHUNK_TOKENS:
         return [Passage(text)] if text else []
-    return list(chunk_paragraphs(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
+    return list(_pack(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
 
 
 def _tidy(text: str) -> str:

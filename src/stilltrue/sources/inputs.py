@@ -5,13 +5,14 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, BinaryIO
 
 from stilltrue.clock import localize
 from stilltrue.documents import Document, FileKind, Passage, digest, sanitize_text
-from stilltrue.errors import UnreadableInputError
+from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.sources.written_dates import find_date_in_folders, find_written_date
 
 if TYPE_CHECKING:
     from stilltrue.models.ocr import OcrEngine
@@ -29,6 +30,16 @@ _TIME_IN_NAME = re.compile(
     r"(GMT)?((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_T ]| at )"
     r"(\d\d|\d(?=[.:]))[-_.:]?(\d\d)(?:[-_.:]?(\d\d)(?:\d{3})?)?(?!\d)\s?([AP]M\b)?"
 )
+
+# What chardet chooses from. It scores pairs of bytes, and so takes the few accents of a short note for Cyrillic, Greek
+# or Baltic letters. Those are candidates only for text with three such bytes in a row, or a dozen in all.
+# UTF-16 without a byte order mark is left out, since it is only ever a wrong guess at text with a stray NUL.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-32 utf-32-be utf-32-le cp1252 cp1250 iso8859-2 cp1254 "
+    "big5hkscs gb18030 cp932 shift_jis_2004 euc_jis_2004 iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext cp949 euc_kr"
+).split()
+_ALL_ENCODINGS = [*_ENCODINGS, *"cp1251 koi8-r koi8-u cp1253 cp1255 cp1256 cp1257 cp1258 cp874 tis-620".split()]
+_MANY_HIGH_BYTES = re.compile(rb"[\x80-\xff]{3}|(?:[\x80-\xff][\x00-\x7f]*+){12}")
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,8 @@ class SourceInput:
     """Set only for a file in a ZIP."""
     zip_folders: Mapping[PurePath, Mapping[str, "ZipMember"]] = field(default_factory=dict)
     """The files of that ZIP, by folder and name."""
+    upload_path: PurePath | None = None
+    """Set only for an upload: its name, after its folders if it came in a dropped folder."""
     find_erased: Callable[[Iterable[Document]], set[str]] | None = None
     """Returns the documents' erased sentences. `None` if the memory has no erasures."""
 
@@ -78,22 +91,45 @@ class SourceInput:
         return _NonClosingTextStream(self.stream, encoding, errors="replace")
 
     def single_document(
-        self, kind: FileKind, passages: Iterable[Passage], title: str | None = None, time: datetime | None = None
+        self,
+        kind: FileKind,
+        passages: Iterable[Passage],
+        title: str | None = None,
+        time: datetime | None = None,
+        day_in_text: date | None = None,
     ) -> Iterator[Document]:
-        """Yield the document of a format that has one document for each file."""
+        """Yield the document of a format that has one document for each file.
+
+        It is dated by `time`, or else by its name, by `day_in_text` or by its folders.
+        """
         name, name_date = clean_field(self.name), None if time else self.date_in_name()
         time, title = time or name_date, clean_field(title) or name
         # The same words under another date, as in two daily notes, are another document.
         content = digest(self.version, name_date.date().isoformat()) if name_date else self.version
+        if not time and (day := self._written_date_in_name() or day_in_text or self._date_in_folders()):
+            time = datetime(day.year, day.month, day.day, tzinfo=self.zone)
+            # In a ZIP or an upload, only this tells 03/14.md from an equal 04/14.md.
+            name = f"{day} {name}" if self._date_in_folders() else name
         yield Document(content, kind, passages, time or self.time, time is not None, "", title, self.url, name=name)
 
     def date_in_name(self) -> datetime | None:
-        """Parse a date in the file's name. A daily note belongs to that day, whenever it was last saved."""
+        """Parse a date such as 2026-03-14 in the file's name. It is part of the file's identity: never widen it."""
         match = _DATE_IN_NAME.search(self.name or "")
         try:
             return datetime(int(match[1]), int(match[3]), int(match[4]), tzinfo=self.zone) if match else None
         except ValueError:
             return None
+
+    def _written_date_in_name(self) -> date | None:
+        try:
+            return find_written_date(self.name or "", self.date_order)
+        except UsageError as error:
+            self.note(error.as_message("The date in its name was not used. "))
+            return None
+
+    def _date_in_folders(self) -> date | None:
+        path = self.zip_path or self.path or self.upload_path
+        return find_date_in_folders(path.parent.parts, self.name or "") if path else None
 
     def time_in_name(self) -> datetime | None:
         if not (match := _TIME_IN_NAME.search(self.name or "")):
@@ -114,13 +150,8 @@ class _NonClosingTextStream(io.TextIOWrapper):
 def detect_encoding(data: bytes) -> str:
     import chardet
 
-    guess = chardet.detect(
-        data,
-        max_bytes=MB,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        # Without a byte order mark, these are only ever a wrong guess at text with a stray NUL.
-        exclude_encodings=("utf-16-be", "utf-16-le"),
-    )["encoding"]
+    candidates = _ALL_ENCODINGS if _MANY_HIGH_BYTES.search(data, 0, MB) else _ENCODINGS
+    guess = chardet.detect(data, max_bytes=MB, include_encodings=candidates)["encoding"]
     return guess if guess and guess != "ascii" else "utf-8"
 
 

@@ -22,7 +22,7 @@ from stilltrue.errors import UnreadableInputError
 from stilltrue.sources import nearby_files
 from stilltrue.sources.files import zips
 from stilltrue.sources.files.html import read_html
-from stilltrue.sources.files.plain_text import read_text
+from stilltrue.sources.files.plain_text import read_markdown
 from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.inputs import MB, SourceInput, clean_field
 from stilltrue.sources.nearby_files import NearbyFile
@@ -94,7 +94,7 @@ def _read(source: SourceInput, ending: str) -> Iterator[Document]:
     data = text.encode()
     name = named["title"] or "Untitled"
     clean = replace(source, stream=io.BytesIO(data), size=len(data), version=digest(data), name=name, charset="utf-8")
-    for document in {".md": read_text, ".csv": read_table, ".html": read_html}[ending](clean) if text else ():
+    for document in {".md": read_markdown, ".csv": read_table, ".html": read_html}[ending](clean) if text else ():
         # The id tells pages with equal text apart, and finds the same page in another export.
         page = replace(document, content=digest("Notion", named["id"], document.content), name=None)
         yield _as_revision(source, named["id"], page) if source.zip_path else page

@@ -1,18 +1,24 @@
-"""Read plain text and Markdown, line by line."""
+"""Read plain text and Markdown."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
+from typing import TextIO
 
-from stilltrue.clock import parse_time
 from stilltrue.documents import Document, Passage
-from stilltrue.errors import UnreadableInputError, UsageError
+from stilltrue.errors import UnreadableInputError
 from stilltrue.messages import user_message
 from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
-from stilltrue.sources.inputs import SourceInput
+from stilltrue.sources.encoded_data import remove_encoded_data
+from stilltrue.sources.files.markdown import resolve_markup
+from stilltrue.sources.files.note_properties import read_properties
+from stilltrue.sources.inputs import MB, SourceInput
 
 MAX_MB = 256
+# Markup can span any number of lines, so a note is read whole. A larger file is streamed, and keeps its markup.
+MAX_WHOLE_MB = 32
 # A longer line or paragraph is taken in parts, so that memory does not depend on the file.
 _PART_CHARACTERS = 65536
 _HEAD_LINES = 100
@@ -21,24 +27,30 @@ _CLOSING_HASHES = re.compile(r"(?<=\s)#{1,6}$")
 _RULE = re.compile(r"([=\-~^*#_\"])\1{2,}\s*")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]")
-_FRONT_FIELD = re.compile(
-    r"(?:(title|date)|(?:date[ _-]?)?(created)(?:[ _-]?(?:at|on|date|time))?|(creation)[ _-]?date)\s*[:=](.*)",
-    re.IGNORECASE,
-)
 
 
 def read_text(source: SourceInput) -> Iterator[Document]:
+    return _read(source, remove_encoded_data)
+
+
+def read_markdown(source: SourceInput) -> Iterator[Document]:
+    return _read(source, lambda text: remove_encoded_data(resolve_markup(text)))
+
+
+def _read(source: SourceInput, clean: Callable[[str], str]) -> Iterator[Document]:
     source.check_size_limit(MAX_MB)
-    file = source.open_text()
-    lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
-    head = list(islice(lines, _HEAD_LINES))
-    sample = "".join(head)[:8192]
+    file: TextIO = source.open_text()
+    sample = file.read(8192)
     if len(_NOT_TEXT.findall(sample)) > 4 + len(sample) // 10:
         raise UnreadableInputError(user_message("unknown_format"))
-    front, head = _front_matter(head)
-    title = front.pop("title", None) or _first_heading(head)
-    time = _stated_time(source, front.get("date") or front.get("created"))
-    return source.single_document("text", chunk_paragraphs(split_paragraphs(chain(head, lines))), title, time)
+    file.seek(0)
+    if source.size <= MAX_WHOLE_MB * MB:
+        file = io.StringIO(clean(file.read()))
+    lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
+    note = read_properties(source, list(islice(lines, _HEAD_LINES)))
+    chunks = chunk_paragraphs(split_paragraphs(chain(note.lines, lines)))
+    passages = (replace(one, heading=" › ".join(filter(None, [*note.labels, one.heading])) or None) for one in chunks)
+    return source.single_document("text", passages, note.title or _first_heading(note.lines), note.time, note.day)
 
 
 def split_paragraphs(lines: Iterable[str]) -> Iterator[Passage]:
@@ -79,30 +91,3 @@ def _is_underline(rule: str, line: str) -> bool:
 def _first_heading(head: list[str]) -> str | None:
     first = next((paragraph for paragraph in split_paragraphs(head) if paragraph.text.strip()), None)
     return first.heading if first else None
-
-
-def _front_matter(head: list[str]) -> tuple[dict[str, str], list[str]]:
-    """Take the title and date from a YAML or TOML block at the top. Its other lines, such as tags, stay as text."""
-    marks = [n for n, line in enumerate(head) if line.rstrip() in ("---", "+++")]
-    if len(marks) < 2 or marks[0] != 0:
-        return {}, head
-    fields, others = {}, []
-    for line in head[1 : marks[1]]:
-        if match := _FRONT_FIELD.match(line):
-            # In Obsidian a date is often a link to that day's note.
-            name, value = (match[1] or "created").lower(), match[4].strip().strip("\"'")
-            fields[name] = value if name == "title" else value.strip("[]")
-        else:
-            others.append(line)
-    return fields, [*others, "\n", *head[marks[1] + 1 :]]
-
-
-def _stated_time(source: SourceInput, written: str | None) -> datetime | None:
-    # A note template holds a placeholder such as {{date}}, which is no mistake.
-    if not written or not any(character.isdigit() for character in written):
-        return None
-    try:
-        return parse_time(written.partition(" #")[0], source.zone, source.date_order)
-    except UsageError as error:
-        source.note(f"The date in its front matter was not used. {error}")
-        return None
