@@ -21,6 +21,7 @@ FILES = {
     "profile/Login Data": "A made-up login.",
 }
 READ = ["Bring the oars.", "The key is under the step.", "The mooring costs 90 euros."]
+HIDDEN = "4 items (env, node_modules, .hidden.md, Login Data)"
 
 
 @pytest.fixture
@@ -29,12 +30,7 @@ def folder(write):
     return first.parent
 
 
-def test_a_dropped_folder_is_read_as_one_on_disk_and_says_what_it_left_out(page, keyword_memory, folder, tmp_path):
-    with Memory(tmp_path / "other") as other:
-        other.add(folder, embed=False)
-        assert texts(other) == READ
-    uploads = []
-    page.on("request", lambda request: uploads.append(request.url) if "/api/files" in request.url else None)
+def drop(page, folder):
     page.goto("/welcome")
     box, chromium = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
     drag = {
@@ -44,12 +40,35 @@ def test_a_dropped_folder_is_read_as_one_on_disk_and_says_what_it_left_out(page,
     }
     for step in ("dragEnter", "dragOver", "drop"):
         chromium.send("Input.dispatchDragEvent", {"type": step, **drag})
+
+
+def test_a_dropped_folder_is_read_as_one_on_disk_and_says_what_it_left_out(page, keyword_memory, folder, tmp_path):
+    with Memory(tmp_path / "other") as other:
+        assert any(HIDDEN in note for note in other.add(folder, embed=False).notes)
+        assert texts(other) == READ
+    uploads = []
+    page.on("request", lambda request: uploads.append(request.url) if "/api/files" in request.url else None)
+    drop(page, folder)
     expect(page.get_by_text("Added 3 passages.")).to_be_visible()
     expect(page.get_by_text("Passed over 1 file of other kinds (.mov)")).to_be_visible()
     expect(page.get_by_text("site.pem: It looks like a file of keys")).to_be_visible()
+    expect(page.get_by_text(HIDDEN)).to_be_visible()
     assert texts(keyword_memory) == READ
     assert uploads and not any(word in url for url in uploads for word in ("pem", "Login", "LICENSE", "mov"))
     page.audit()
+
+
+def test_dropped_notes_are_dated_and_told_apart_by_their_folders(page, write, kept):
+    texts = {
+        "03": "Ran to the pier and back.",
+        "04": "Ran to the pier and back.",
+        "05": "Ran to the pier and back again.",
+    }
+    first, *_ = [write(f"Journal/2024/{month}/14.md", text) for month, text in texts.items()]
+    drop(page, first.parents[2])
+    expect(page.get_by_text("Added 3 passages.")).to_be_visible()
+    expect(page.get_by_text("a new version")).to_have_count(0)
+    assert [f"{chunk.time:%F}" for chunk in kept()] == ["2024-03-14", "2024-04-14", "2024-05-14"]
 
 
 @pytest.mark.parametrize("path", ["loose.md", "", "a/" * 200 + "deep.md"])

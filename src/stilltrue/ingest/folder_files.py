@@ -8,11 +8,16 @@ from stilltrue.models import ocr
 from stilltrue.results.ingest import FolderSelection
 from stilltrue.settings import Settings
 from stilltrue.sources import folders
+from stilltrue.sources.files import notion
 from stilltrue.sources.formats import is_supported_name
 from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS
 
 KEY_FILE_REASON = "It looks like a file of keys or passwords, and those are never stored."
 _MAX_DEPTH = 100
+_UNPACKED_EXPORT_NOTE = (
+    "Dropped files are read one by one, so a Slack export may lack names, and a Notion export may repeat rows. "
+    "Drop its ZIP instead, or add the folder by its path, under Settings."
+)
 
 
 def should_open(path: PurePath, settings: Settings, log: ImportLog) -> bool:
@@ -36,6 +41,9 @@ def select_dropped_files(paths: list[str], settings: Settings) -> FolderSelectio
     if any(not 2 <= len(path.parts) <= _MAX_DEPTH for path in by_path):
         raise UsageError(f"Give each file as FOLDER/NAME, at most {_MAX_DEPTH} levels deep.")
     log = ImportLog()
-    chosen = [by_path[path] for path in folders.walk_listing(by_path) if should_open(path, settings, log)]
+    found = folders.walk_listing(by_path, log.skip_non_document)
+    chosen = [by_path[path] for path in found if should_open(path, settings, log)]
+    if any(path.name == "channels.json" or notion.is_notion(path) for path in by_path):
+        log.notes.append(_UNPACKED_EXPORT_NOTE)
     log.add_summary_notes()
     return FolderSelection(chosen, log.skipped, log.notes)

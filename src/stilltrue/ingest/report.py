@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UnreadableInputError
-from stilltrue.messages import Message
+from stilltrue.messages import Message, user_message
 from stilltrue.models import ocr
 from stilltrue.results.ingest import SkippedFile
 from stilltrue.text.formatting import format_count
@@ -22,6 +23,7 @@ class ImportLog:
         """How many were passed over because OCR is not installed."""
         self._problems: Counter[str] = Counter()
         self._other_endings: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
         self._unshown = 0
 
     @contextmanager
@@ -59,6 +61,10 @@ class ImportLog:
     def skip_unsupported_format(self, ending: str) -> None:
         self._other_endings[ending.lower() or "no ending"] += 1
 
+    def skip_non_document(self, path: PurePath) -> None:
+        """Count a file or folder that is hidden, installed, linked or an app's own."""
+        self._left_out[path.name] += 1
+
     def add_summary_notes(self) -> None:
         for path, count in self._problems.items():
             if count > MAX_MESSAGES_SHOWN:
@@ -70,8 +76,12 @@ class ImportLog:
         if self._unshown:
             self.notes.append(f"And {format_count(self._unshown, 'more note')}. Add fewer files at a time to see them.")
         if others := self._other_endings:
-            commonest = ", ".join(ending for ending, _ in others.most_common(5)) + (", …" if len(others) > 5 else "")
-            self.notes.append(
-                f"Passed over {format_count(others.total(), 'file')} of other kinds ({sanitize_text(commonest)}). "
-                "A text file of any kind is read when you name it."
-            )
+            files = format_count(others.total(), "file")
+            self.notes.append(user_message("other_files_left_out", count=files, endings=_commonest(others)))
+        if left_out := self._left_out:
+            items = format_count(left_out.total(), "item")
+            self.notes.append(user_message("hidden_files_left_out", count=items, names=_commonest(left_out)))
+
+
+def _commonest(names: Counter[str]) -> str:
+    return sanitize_text(", ".join(name for name, _ in names.most_common(5)) + (", …" if len(names) > 5 else ""))

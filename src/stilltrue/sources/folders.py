@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
+from stilltrue.documents import strip_copy_suffix
+
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 # Claude Code keeps what its tools printed in `tool-results`.
@@ -34,10 +36,23 @@ _CHROMIUM_ROOT_FILE = "Local State"
 _SLACK_ROOT_FILES = frozenset({"users.json", "channels.json"})
 _SLACK_LISTS = _SLACK_ROOT_FILES | {"org_users.json", "groups.json", "dms.json", "mpims.json", "integration_logs.json"}
 MAILDIR_FOLDERS = ("cur", "new")
+# Nobody misses what a system or an editor leaves in every folder.
+_LITTER = re.compile(r"\.DS_Store|\.localized|\._.*|~\$.*|\.~lock\..*|__MACOSX")
+_LIKE_AN_ENDING = re.compile(r"\.[a-z]{2}|\.[A-Z]{3}")
+# As in "Dr. Pellow", "Visit to Dr.Pellow", "St.Ives trip", "Release 1.2 plans" and "Minutes 14.03.2026".
+_DOT_IN_WORDS = re.compile(r".*\.\s[^.]*|(?=.*\s).*(?:\.[A-Z][a-z]|\d\.\d)[^.]*|[\d.]{6,10}")
+
+LeftOutCallback = Callable[[PurePath], None]
+
+
+def split_ending(path: PurePath) -> tuple[str, str]:
+    """Return a file's stem and ending. A dot within a note's title starts no ending, as it does in "key.pem copy"."""
+    is_title = _DOT_IN_WORDS.fullmatch(path.name) and not _LIKE_AN_ENDING.search(path.name)
+    return (path.name, "") if is_title else (path.stem, path.suffix)
 
 
 def is_key_file(path: PurePath) -> bool:
-    return bool(_KEY_FILE.fullmatch(path.name))
+    return bool(_KEY_FILE.fullmatch(strip_copy_suffix(path.name)))
 
 
 def may_contain_keys(path: PurePath) -> bool:
@@ -66,16 +81,20 @@ def _is_profile(files: list[str]) -> bool:
     return not (has_notes or _PROFILE_MARKERS.isdisjoint(files) or set(_PROFILE_FILES).isdisjoint(files))
 
 
-def walk_files(folder: Path, home: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def walk_files(
+    folder: Path, home: Path, on_error: Callable[[OSError], None], on_left_out: LeftOutCallback = lambda _: None
+) -> Iterator[Path]:
     """Yield files in order of name, skipping hidden and installed ones. Links to folders are not followed."""
     for parent, folders, files in os.walk(folder, onerror=on_error):
         here = Path(parent)
-        others = [name for name in folders if here / name != home]
+        names = [name for name in (*folders, *files) if here / name != home]
+        others = [name for name in folders if here / name != home and not (here / name).is_symlink()]
         folders[:], paths = _select_entries(here, others, files, os.path.exists)
+        _report_left_out(here, names, [*folders, *(path.name for path in paths)], on_left_out)
         yield from paths
 
 
-def walk_listing(paths: Iterable[PurePosixPath]) -> Iterator[PurePosixPath]:
+def walk_listing(paths: Iterable[PurePosixPath], on_left_out: LeftOutCallback) -> Iterator[PurePosixPath]:
     """Yield the files that `walk_files` would, for a folder that is known only by the relative paths of its files."""
     entries: dict[PurePosixPath, set[str]] = defaultdict(set)
     for path in paths:
@@ -91,8 +110,15 @@ def walk_listing(paths: Iterable[PurePosixPath]) -> Iterator[PurePosixPath]:
         folders, selected = _select_entries(
             here, folders, files, lambda path: path.name in entries.get(path.parent, ())
         )
+        _report_left_out(here, names, [*folders, *(path.name for path in selected)], on_left_out)
         yield from selected
         waiting += (here / name for name in reversed(folders))
+
+
+def _report_left_out(here: PurePath, names: Iterable[str], chosen: list[str], on_left_out: LeftOutCallback) -> None:
+    for name in sorted(set(names).difference(chosen, _SLACK_LISTS)):
+        if not _LITTER.fullmatch(name):
+            on_left_out(here / name)
 
 
 def _select_entries(

@@ -66,7 +66,7 @@ export interface LearnOptions {
   me?: string;
 }
 
-function upload(file: File, options: LearnOptions & { in_folder?: boolean }): ImportRunner {
+function upload(file: File, options: LearnOptions & { name?: string; in_folder?: boolean }): ImportRunner {
   return async (onProgress, date_order) => {
     if (file.size > MAX_MB * 2 ** 20) throw new Error(`It is over ${MAX_MB} MB. Add it by its path, under Settings.`);
     const about = { name: file.name, changed: new Date(file.lastModified).toISOString(), date_order, ...options };
@@ -74,17 +74,17 @@ function upload(file: File, options: LearnOptions & { in_folder?: boolean }): Im
   };
 }
 
-// The server would leave these out too, and listing them can take minutes.
+// Listing these can take minutes, so only their own paths are sent. The server leaves them out, and says so.
 const UNLISTED_FOLDERS = ["node_modules", ".git"];
 
-async function* filesUnder(folder: FileSystemDirectoryEntry): AsyncGenerator<FileSystemFileEntry> {
+async function* filesUnder(folder: FileSystemDirectoryEntry): AsyncGenerator<FileSystemEntry> {
   const reader = folder.createReader();
   for (;;) {
     const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
     if (!batch.length) return;
     for (const entry of batch) {
-      if (entry.isFile) yield entry as FileSystemFileEntry;
-      else if (!UNLISTED_FOLDERS.includes(entry.name)) yield* filesUnder(entry as FileSystemDirectoryEntry);
+      if (entry.isFile || UNLISTED_FOLDERS.includes(entry.name)) yield entry;
+      else yield* filesUnder(entry as FileSystemDirectoryEntry);
     }
   }
 }
@@ -95,13 +95,13 @@ type StartImport = (name: string, work: ImportRunner) => void;
 function importFolder(folder: FileSystemDirectoryEntry, learning: LearnOptions, start: StartImport): ImportRunner {
   return async () => {
     const entries = new Map<string, FileSystemFileEntry>();
-    for await (const entry of filesUnder(folder)) entries.set(entry.fullPath, entry);
+    for await (const entry of filesUnder(folder)) entries.set(entry.fullPath, entry as FileSystemFileEntry);
     const { paths, skipped, notes } = await callApi<FolderSelection>("POST", "/folder", { paths: [...entries.keys()] });
     if (!paths.length) notes.push("It has no files of a format that stilltrue reads.");
     for (const path of paths)
       start(path.slice(1), async (...given) => {
         const file = await new Promise<File>((resolve, reject) => entries.get(path)?.file(resolve, reject));
-        return upload(file, { ...learning, in_folder: true })(...given);
+        return upload(file, { ...learning, name: path.slice(1), in_folder: true })(...given);
       });
     const counts = { added: 0, unchanged: 0, removed: 0, embedded: 0, observations: 0, left_out: 0 };
     return { ...counts, skipped, notes, learnt: [], unclear: [] };
@@ -130,7 +130,8 @@ export function DropZone({ start, learning = {} }: { start: StartImport; learnin
       <Icon name="drop" />
       <strong>Drop files or a folder here, or choose files</strong>
       <span class="quiet">
-        Notes, PDFs, screenshots and scans, ChatGPT and Claude exports, WhatsApp chats, mail, calendars
+        Notes, PDFs, Word, Excel and PowerPoint files, ODT, RTF, EPUB, CSV, screenshots and scans, mail, calendars, and
+        exports from ChatGPT, Claude, WhatsApp, Telegram, Slack and Notion
       </span>
       <input
         class="unseen"
