@@ -174,6 +174,16 @@ WORDINGS = {
     "no_readable_files": Wording(
         "It has no files of a format that", "`stilltrue add --help` lists.", app="stilltrue reads."
     ),
+    "other_files_left_out": Wording(
+        "Passed over {count} of other kinds ({endings}).",
+        "A text file of any kind is read when you name it.",
+        app="A text file of any kind is read when you add it by itself.",
+    ),
+    "hidden_files_left_out": Wording(
+        "Passed over what is hidden, linked or a program's own: {count} ({names}).",
+        "To add one, name it.",
+        app="To read one, add it by itself.",
+    ),
     "unknown_author": Wording(
         "{cause}, so nothing was learnt.",
         "Give --me with one of: {authors}.",

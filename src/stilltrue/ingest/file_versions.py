@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from stilltrue.disk import is_file_missing
 from stilltrue.documents import UPLOAD_PREFIX, strip_copy_suffix, undated_file_name
 from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.ingest.locations import display_location
 from stilltrue.results.ingest import PossibleFileVersions
 from stilltrue.search.indexing import build_index_entry
 from stilltrue.store import sources
@@ -222,8 +223,7 @@ def _name_key(location: str) -> tuple[str, str]:
 
 def _could_be_a_download(one: str, other: str) -> bool:
     """Files of one name in two folders, such as two projects' READMEs, are not versions of each other."""
-    return (
-        one.startswith(UPLOAD_PREFIX)
-        or other.startswith(UPLOAD_PREFIX)
-        or PurePath(one).parent == PurePath(other).parent
-    )
+    folders = [PurePath(display_location(location)).parent.parts for location in (one, other)]
+    if one.startswith(UPLOAD_PREFIX) or other.startswith(UPLOAD_PREFIX):  # It has only the folders that were dropped.
+        return all(a == b for a, b in zip(*map(reversed, folders), strict=False))
+    return folders[0] == folders[1]

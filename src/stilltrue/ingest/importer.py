@@ -266,7 +266,8 @@ class Importer:
         if not path.is_dir():
             return self._add_file(path, is_named=True)
         seen = self._result_count()
-        for file in folders.walk_files(path.resolve(), self._database.home, self.log.skip_unreadable_folder):
+        reports = self.log.skip_unreadable_folder, self.log.skip_non_document
+        for file in folders.walk_files(path.resolve(), self._database.home, *reports):
             self.add_file(file, is_named=False)
         if gone := self.find_missing_files(path):
             named = ", ".join(Path(location).name for location in gone[:3]) + (", …" if len(gone) > 3 else "")
@@ -297,7 +298,7 @@ class Importer:
         name = PurePosixPath(upload.name)
         if folders.is_key_file(name):
             raise UnreadableInputError(KEY_FILE_REASON)
-        location = f"{UPLOAD_PREFIX}{content_digest(upload.stream).hex()[:8]}/{name.name}"
+        location = f"{UPLOAD_PREFIX}{content_digest(upload.stream).hex()[:8]}/{name if upload.in_folder else name.name}"
         upload.stream.seek(0)
         self._read(
             _OpenSource(
@@ -332,7 +333,7 @@ class Importer:
             source.stream,
             size,
             content,
-            source.name.stem,
+            folders.split_ending(source.name)[0],
             url=source.path.as_uri() if source.path else source.location if page else None,
             time=source.time,
             zone=self._clock.zone,
@@ -345,6 +346,7 @@ class Importer:
             charset=page.charset if page else None,
             path=source.path,
             is_named=source.is_named,
+            upload_path=source.name if source.location.startswith(UPLOAD_PREFIX) else None,
             find_erased=erased_text_finder(self._database, source.location, self._options.again),
         )
         may_be_empty = reader is read_calendar if page else reader in READERS_ALLOWING_EMPTY and not source.is_named
@@ -352,6 +354,8 @@ class Importer:
         has_content = self._store(version, documents, is_page=bool(page), may_be_empty=may_be_empty)
         if not (has_content or may_be_empty or reader in READERS_WITHOUT_TEXT):
             raise UnreadableInputError("It has no text.")
+        if not has_content and source.name.suffix.lower() == ".zip":
+            self.log.note(shown_name, "It holds no export, so it was passed over. To read its files, add it by itself.")
 
     def _version_to_import(self, source: _OpenSource, reader: object, content: bytes) -> SourceVersion | None:
         """Return `None` if this version is stored already, or has been replaced by a newer file."""

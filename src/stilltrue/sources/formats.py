@@ -31,7 +31,7 @@ from stilltrue.sources.files.docx import read_docx
 from stilltrue.sources.files.epub import read_epub
 from stilltrue.sources.files.html import read_html
 from stilltrue.sources.files.pdf import read_pdf
-from stilltrue.sources.files.plain_text import read_text
+from stilltrue.sources.files.plain_text import read_markdown, read_text
 from stilltrue.sources.files.records import looks_like_records, read_records
 from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.files.zip_packages import OLE_SIGNATURE
@@ -64,7 +64,8 @@ def read_claude_manifest(source: SourceInput) -> Iterator[Document]:
 
 
 READERS_BY_EXTENSION: dict[str, FormatReader] = {
-    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org", ".adoc", ".log"), read_text),
+    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".adoc", ".log"), read_text),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), read_markdown),
     **dict.fromkeys((".html", ".htm", ".xhtml"), read_html),
     **dict.fromkeys((".jsonl", ".ndjson"), read_records),
     **dict.fromkeys((".csv", ".tsv"), read_table),
@@ -120,7 +121,7 @@ _EXPORTS = (
 
 def is_supported_name(name: PurePosixPath) -> bool:
     """Whether a file in a folder or a ZIP is worth opening. A name with no extension, such as README, is text."""
-    ending = name.suffix.lower()
+    ending = folders.split_ending(name)[1].lower()
     is_mail_file = bool(re.search(r"[:;!]2,\w*$|^\d{10}\.[\w#]*\d[\w#]*\.", name.name))  # As a maildir names it.
     is_known = (
         not ending or ending in READERS_BY_EXTENSION or ending in (*_AMBIGUOUS_EXTENSIONS, *_SIGNATURE_EXTENSIONS)
@@ -281,7 +282,7 @@ def _read_zip_member(source: SourceInput, member: ZipMember, limit: zips.UnpackL
             path=None,
             zip_path=name,
             # On iOS every chat is `_chat.txt`, and the ZIP has its name.
-            name=source.name if name.stem == "_chat" else name.stem,
+            name=source.name if name.stem == "_chat" else folders.split_ending(name)[0],
             url=source.url and f"{source.url}#{quote(member.name)}",
             time=member.time or source.time,
             problem=lambda text: source.problem(f"{name}: {text}"),

@@ -257,3 +257,9 @@ def test_forgetting_the_change_takes_its_answer_and_brings_the_old_value_back(ye
 def test_a_question_for_a_values_history_gets_each_value_oldest_first(year):
     answer = year.ask("What has the rent been over time?")
     assert answer.certainty == "unsure" and re.search(r"I found €780, .*€815\.\n", answer.text)
+
+
+def test_a_ticked_or_cancelled_task_is_not_still_to_do(memory, write):
+    memory.add(write("Shopping.md", "- [x] Buy milk\n- [ ] Buy lentils\n- [-] Buy candles\n- [ ] Buy soap"))
+    answer = memory.ask("What is left on the shopping list?").text.partition("“")[0]
+    assert "lentils" in answer and "milk" not in answer and "candles" not in answer

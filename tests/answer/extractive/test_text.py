@@ -47,13 +47,16 @@ def test_a_facts_quotation_has_its_value_and_no_other(sentence, value, quoted):
     [
         ("- [ ] move to HERE", True),
         ("- [x] move to HERE", False),
+        ("- [-] move to HERE", False),
+        ("- [/] move to HERE", True),
+        ("Plans\n- TODO move to HERE", True),
         ("[x] flea stuff [ ] move to HERE", True),
         ("[ ] flea stuff [X] move to HERE", False),
         ("- [ ] buy milk\nWe moved to HERE", False),
     ],
 )
 def test_a_place_is_unticked_only_inside_an_open_item(text, is_open):
-    assert markup.is_in_unchecked_todo(text, text.index("HERE")) == is_open
+    assert (markup.task_state(text, text.index("HERE")) == "open") == is_open
 
 
 @pytest.mark.parametrize(
@@ -67,6 +70,10 @@ def test_a_place_is_unticked_only_inside_an_open_item(text, is_open):
         ([], "Status: accepted\nWe use HERE.\n\nStatus: rejected\nWe use Kafka.", None, None),
         ([], "The bank rejected my card, so I use HERE.", "Rejected card", None),
         ([], "Status: HERE", None, None),
+        (["status:: #superseded"], "We use HERE.", None, "superseded"),
+        (['superseded_by: "Queue 2"'], "We use HERE.", None, "superseded"),
+        (["superseded_by:\ndeprecated: false"], "We use HERE.", None, None),
+        ([], "We use HERE.", "tags: adr, status/superseded", "superseded"),
     ],
 )
 def test_the_nearest_status_says_whether_a_document_still_applies(earlier, text, title, status):

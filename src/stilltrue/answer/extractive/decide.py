@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stilltrue.answer.extractive.candidates import AnswerCandidate
-from stilltrue.answer.extractive.markup import is_in_unchecked_todo
+from stilltrue.answer.extractive.markup import is_task_unwanted, task_state
 from stilltrue.models.reader.model import MAX_SPANS, AnswerSpan
 from stilltrue.models.scorers import FeatureColumns, load_scorer
 from stilltrue.results.answers import Certainty
@@ -181,14 +181,16 @@ def adjacent_value(
     return AnswerDecision("unsure", _newest_first([named, *chosen]), doubt=doubt)
 
 
-def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is_all_read: bool) -> AnswerDecision:
+def list_items(
+    candidates: Sequence[AnswerCandidate], now: AnswerDecision, question: str = "", *, is_all_read: bool
+) -> AnswerDecision:
     """Decide on a list's items: all that were added, less those that were removed.
 
     The list is sure only if the whole memory was read. Otherwise two in three lists that look complete lack an item.
     """
     if now.certainty == "unknown":
         return now
-    items, endings = _replay_list(candidates)
+    items, endings = _replay_list(candidates, question)
     spans = {candidate: [span for other, span in items if other is candidate] for candidate, _ in items}
     is_clear = all(was_listed for _, was_listed in endings) and _are_items_clear(items)
     if is_all_read and len(items) > 1 and is_clear and not _any_in_doubt(candidates):
@@ -201,7 +203,9 @@ def list_items(candidates: Sequence[AnswerCandidate], now: AnswerDecision, *, is
     return AnswerDecision("unsure", _newest_first(shown), values, doubt="incomplete", spans=spans)
 
 
-def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem], list[tuple[AnswerCandidate, bool]]]:
+def _replay_list(
+    candidates: Sequence[AnswerCandidate], question: str
+) -> tuple[list[_ListItem], list[tuple[AnswerCandidate, bool]]]:
     """Return the items left after all additions and removals, and each removal with whether its item was listed."""
     items: list[_ListItem] = []
     endings = []
@@ -212,6 +216,10 @@ def _replay_list(candidates: Sequence[AnswerCandidate]) -> tuple[list[_ListItem]
             if span.roles["ended"] > 0.5:
                 endings.append((candidate, len(others) < len(items)))
                 items = others
+            elif is_task_unwanted(
+                task_state(candidate.chunk.text, candidate.start + span.start), question, is_list=True
+            ):
+                items = others
             elif span.roles["unasserted"] < 0.5 and len(others) == len(items):
                 items.append((candidate, span))
     return items, endings
@@ -221,7 +229,7 @@ def _are_items_clear(items: list[_ListItem]) -> bool:
     if any(candidate.status or len(candidate.best_reading.spans) >= MAX_SPANS for candidate, _ in items):
         return False
     # Open boxes are the items of a shopping list. Beside plain statements they are only plans.
-    return len({is_in_unchecked_todo(c.chunk.text, c.start + span.start) for c, span in items}) == 1
+    return len({task_state(c.chunk.text, c.start + span.start) == "open" for c, span in items}) == 1
 
 
 def _any_in_doubt(candidates: Sequence[AnswerCandidate]) -> bool:

@@ -88,7 +88,9 @@ def _decide_by_question_kind(
         # An item need not resemble the one before it, so what the passage says alone counts in full.
         for candidate in (other for other in candidates if other.p_asserted):
             candidate.p_asserted = max(candidate.p_asserted, candidate.p_alone)
-        decision = decide.list_items(candidates, decision, is_all_read=_is_all_read(query.found, candidates))
+        decision = decide.list_items(
+            candidates, decision, query.text, is_all_read=_is_all_read(query.found, candidates)
+        )
     elif decision.certainty == "sure":
         decision = certainty_checks.check_dates(decision, query, context.calendar())
     return replace(decision, candidates=candidates, is_count=kind == "count" and is_list)
@@ -204,13 +206,15 @@ def _showable_candidates(candidates: Sequence[AnswerCandidate]) -> list[AnswerCa
 def _retired_or_todo_candidates(
     context: Context, question: str, candidates: Sequence[AnswerCandidate], is_list: bool
 ) -> list[AnswerCandidate]:
-    """Return the candidates in a document marked superseded or rejected, or in a to-do item that is still open."""
+    """Return the candidates in a document marked superseded or rejected, or in a task that is not asked for."""
     marked = []
     with context.database.read() as tx:
         for candidate in _showable_candidates(candidates):
             chunk, position = candidate.chunk, candidate.start + candidate.best_span.start
             candidate.status = retired_status_at(tx, chunk, position, question)
-            if candidate.status or (markup.is_in_unchecked_todo(chunk.text, position) and not is_list):
+            # A list's tasks are judged one by one, later.
+            task = None if is_list else markup.task_state(chunk.text, position)
+            if candidate.status or markup.is_task_unwanted(task, question, is_list=False):
                 marked.append(candidate)
     return marked
 
