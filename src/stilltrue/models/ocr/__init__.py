@@ -14,6 +14,8 @@ from stilltrue.settings import Settings
 GreyImage = NDArray[np.uint8]
 
 INSTALL_HINT = install_hint("capture")
+# The height in pixels of a line's crop, for type of up to about 16 pixels. Narrowing such type merges its strokes.
+SMALL_LINE_HEIGHT = 23
 
 
 class OcrError(StilltrueError):

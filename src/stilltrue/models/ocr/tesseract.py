@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from stilltrue.models.ocr import GreyImage, OcrError, OcrLine, OcrWord
+from stilltrue.models.ocr import SMALL_LINE_HEIGHT, GreyImage, OcrError, OcrLine, OcrWord
 
 # Tesseract misreads print at a screen's size, so a line is enlarged to this height.
 _HEIGHT, _MARGIN = 40, 10
-# The cost grows with a line's width, and print that is narrowed to 0.7 is read just as well.
+# The cost grows with a line's width, and larger print that is narrowed to 0.7 is read just as well.
 _WIDTH_SCALE = 0.75
 _MIN_LINE_CONFIDENCE, _MIN_PAGE_CONFIDENCE = 35, 60
 _TIMEOUT_SECONDS = 300
@@ -37,7 +37,7 @@ class TesseractEngine:
         self._command = [program, "stdin", "stdout", "-l", languages, "--dpi", "200", "-c", "tessedit_create_tsv=1"]
 
     def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
-        scales = [_WIDTH_SCALE * _HEIGHT / len(crop) for crop in crops]
+        scales = [(_WIDTH_SCALE if len(crop) > SMALL_LINE_HEIGHT else 1) * _HEIGHT / len(crop) for crop in crops]
         pages = []
         for crop, scale in zip(crops, scales, strict=True):
             large = cv2.resize(crop, (max(round(crop.shape[1] * scale), 1), _HEIGHT), interpolation=cv2.INTER_CUBIC)

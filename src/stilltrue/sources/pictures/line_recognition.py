@@ -7,8 +7,9 @@ from collections import OrderedDict
 import cv2
 import numpy as np
 
-from stilltrue.models.ocr import GreyImage, OcrEngine, OcrLine
+from stilltrue.models.ocr import SMALL_LINE_HEIGHT, GreyImage, OcrEngine, OcrLine
 from stilltrue.sources.pictures.line_detection import Rect
+from stilltrue.sources.pictures.lookalikes import mend_lookalikes
 
 # About a hundred screens, in some 10 MB.
 _CACHE_SIZE = 5000
@@ -30,7 +31,12 @@ class CachedLineRecognizer:
         cached = self._get_cached(keys)
         new = {key: crop for key, crop in zip(keys, crops, strict=True) if key not in cached}
         read = self.engine.read_lines([_dark_on_light(crop) for crop in new.values()])
-        cached |= self._store({key: [line] for key, line in zip(new, read, strict=True)})
+        cached |= self._store(
+            {
+                key: [mend_lookalikes(line) if len(crop) <= SMALL_LINE_HEIGHT else line]
+                for (key, crop), line in zip(new.items(), read, strict=True)
+            }
+        )
         return [line for key, box in zip(keys, boxes, strict=True) for line in _offset_lines(cached[key], box)]
 
     def read_photo(self, grey: GreyImage, box: Rect, *, may_read: bool) -> list[OcrLine] | None:

@@ -12,10 +12,11 @@ from stilltrue.sources.pictures.line_recognition import MAX_LINES, CachedLineRec
 # The share of equal neighbours above which a picture was drawn by a program.
 _MIN_RENDERED_SHARE = 0.6
 _USUAL_HEIGHT = 20
+MIN_SIDE = 8
 
 
 def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
-    if min(grey.shape) < 8:
+    if min(grey.shape) < MIN_SIDE:
         return []
     if slant := _skew_angle(grey):
         upright = Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))

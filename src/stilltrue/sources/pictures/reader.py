@@ -12,12 +12,16 @@ from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import chunk_paragraphs
 from stilltrue.sources.inputs import SourceInput
+from stilltrue.text.page_numbers import format_pages
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from stilltrue.sources.pictures.scans import Scan
+
 PICTURE_EXTENSIONS = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".avif")
 MAX_MB, MAX_MEGAPIXELS, MAX_PAGES = 200, 120, 1000
+ILLEGIBLE_HINT = "Scan it more sharply, or set ocr.languages if it is not in Latin script."
 _FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "AVIF")
 _START = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II\*\0|MM\0\*|....ftyp(?:avif|hei[cx]|mif1)", re.DOTALL)
 _EXIF, _TAKEN, _TAKEN_OFFSET = 0x8769, 0x9003, 0x9011
@@ -37,32 +41,42 @@ def read_picture(source: SourceInput) -> Iterator[Document]:
             count, time = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1, _time_of(file, source)
             if count > MAX_PAGES:
                 raise UnreadableInputError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
-            paragraphs = []
+            paragraphs, unread = [], list[int]()
             for page in range(count):
                 file.seek(page)
                 if file.width * file.height > MAX_MEGAPIXELS * 10**6:
                     raise Image.DecompressionBombError
-                texts = ocr_paragraphs(ImageOps.exif_transpose(file), source)
+                scan = read_scan(ImageOps.exif_transpose(file), source)
+                texts = "".join(row.separator + row.text for row in scan.rows).split("\n\n")
+                unread += [page + 1] * scan.has_unread_text
                 paragraphs += [Passage(text, page=page + 1 if count > 1 else None) for text in texts]
     except Image.DecompressionBombError as error:
         raise UnreadableInputError(f"It has over {MAX_MEGAPIXELS} million pixels. Save a smaller copy.") from error
     except (OSError, SyntaxError) as error:
         raise UnreadableInputError("It is damaged, or in a format such as HEIC. Save it as PNG or JPEG.") from error
+    if unread:
+        where = f"on {format_pages(unread)}" if count > 1 else "in it"
+        report_unread(source, f"Text {where} could not be read. {ILLEGIBLE_HINT}", paragraphs)
     return source.single_document("picture", chunk_paragraphs(paragraphs), time=time)
 
 
-def ocr_paragraphs(picture: "Image", source: SourceInput) -> list[str]:
-    """Return a picture's paragraphs, with secrets redacted."""
+def report_unread(source: SourceInput, message: str, paragraphs: list[Passage]) -> None:
+    """Refuse a file of which nothing could be read. Otherwise the message is a note, and the rest is stored."""
+    if not any(paragraph.text for paragraph in paragraphs):
+        raise UnreadableInputError(message)
+    source.note(message)
+
+
+def read_scan(picture: "Image", source: SourceInput) -> "Scan":
     import numpy as np
     from PIL import Image
 
-    from stilltrue.sources.pictures import layout, photos
+    from stilltrue.sources.pictures import scans
 
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     grey = (np.asarray(picture) >> 8).astype(np.uint8) if picture.mode == "I;16" else np.asarray(picture.convert("L"))
-    rows, _ = layout.redact_secrets(layout.rows_in_reading_order(photos.recognize_lines(grey, source.ocr())))
-    return "".join(row.separator + row.text for row in rows).split("\n\n")
+    return scans.read_upright(grey, source.ocr())
 
 
 def _time_of(file: "Image", source: SourceInput) -> datetime | None:

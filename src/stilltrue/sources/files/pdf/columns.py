@@ -1,0 +1,97 @@
+"""Put columns of prose one after the other where the file draws them row by row.
+
+Most programs draw text in reading order, so the file's order is kept unless the layout plainly contradicts it.
+"""
+
+from itertools import pairwise
+from statistics import median
+
+import regex
+
+from stilltrue.sources.files.pdf.lines import Line, Span
+
+Gutter = tuple[float, float]
+
+# In line heights: the narrowest gutter, the narrowest column of prose, and the blank across a page that ends columns.
+_MIN_GUTTER, _MIN_WIDTH, _MAX_BLANK = 0.6, 7, 1.8
+_MAX_GUTTERS = 8
+_RUNS_ON = regex.compile(r"[\p{Ll}\p{Lo}]")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Arabic}\p{Hebrew}]")
+
+
+def order_columns(lines: list[Line]) -> list[Line]:
+    ordered: list[Line] = []
+    start = 0
+    while start < len(lines):
+        end, gutters = _find_run(lines, start)
+        ordered += _read_by_column(lines[start:end], gutters) if gutters else lines[start:end]
+        start = end
+    return ordered
+
+
+def _find_run(lines: list[Line], start: int) -> tuple[int, list[Gutter]]:
+    """Return where the lines end that leave a gutter free, and their gutters."""
+    seed = lines[start].spans
+    if len(seed) == 1 and start + 1 < len(lines) and lines[start].box.vertical_gap(lines[start + 1].box) < 0:
+        seed = seed + lines[start + 1].spans  # The columns' lines are not level, so they alternate.
+    if len(seed) == 1:
+        return start + 1, []
+    least = _MIN_GUTTER * seed[0].box.height
+    boxes = sorted(span.box for span in seed)
+    gutters = [(one.right, other.left) for one, other in pairwise(boxes) if other.left - one.right > least]
+    end, bottom, gutters = start + 1, lines[start].box.bottom, gutters[:_MAX_GUTTERS]
+    while end < len(lines) and lines[end].box.top - bottom < _MAX_BLANK * lines[end].box.height:
+        narrowed = [_narrow(gutter, lines[end]) for gutter in gutters]
+        if not (narrowed := [(left, right) for left, right in narrowed if right - left > least]):
+            break
+        end, bottom, gutters = end + 1, max(bottom, lines[end].box.bottom), narrowed
+    return end, gutters
+
+
+def _narrow(gutter: Gutter, line: Line) -> Gutter:
+    left, right = gutter
+    for span in line.spans:
+        if span.box.left < right and span.box.right > left:
+            is_on_left = span.box.left - left < right - span.box.right
+            left, right = (span.box.right, right) if is_on_left else (left, span.box.left)
+    return left, right
+
+
+def _read_by_column(lines: list[Line], gutters: list[Gutter]) -> list[Line]:
+    for gutter, _ in gutters:
+        sides = [_part(lines, gutter, is_left=is_left) for is_left in (True, False)]
+        order = [span.box.left < gutter for line in lines for span in line.spans]
+        # A table that is drawn cell by cell changes sides only once for each cell.
+        is_interleaved = sum(one != other for one, other in pairwise(order)) > 1.4 * min(map(len, sides))
+        # A side may be several columns, so only the one beside the gutter is judged.
+        if is_interleaved and all(_is_prose(_beside(side, gutter, gutters)) for side in sides):
+            if _RIGHT_TO_LEFT.match(sides[0][0].text):
+                sides.reverse()
+            return [line for side in sides for line in order_columns(side)]
+    return lines
+
+
+def _part(lines: list[Line], gutter: float, *, is_left: bool) -> list[Line]:
+    parts = (([span for span in line.spans if (span.box.left < gutter) == is_left], line) for line in lines)
+    return [Line(spans, has_field=line.has_field) for spans, line in parts if spans]
+
+
+def _beside(side: list[Line], gutter: float, gutters: list[Gutter]) -> list[Span]:
+    low = max((left for left, _ in gutters if left < gutter), default=float("-inf"))
+    high = min((left for left, _ in gutters if left > gutter), default=float("inf"))
+    rows = ([span for span in line.spans if low <= span.box.left < high] for line in side)
+    return [Span(line.text, line.box) for line in map(Line, filter(None, rows))]
+
+
+def _is_prose(column: list[Span]) -> bool:
+    """Lines of prose fill their column, and many start inside a sentence. A table's cells do neither."""
+    if len(column) < 2:
+        return False
+    usual = median(span.box.width for span in column)
+    widest = max(span.box.width for span in column)
+    runs_on = sum(bool(_RUNS_ON.match(span.text)) for span in column[1:])
+    return (
+        usual > max(_MIN_WIDTH * column[0].box.height, 0.7 * widest)
+        and runs_on >= 0.3 * (len(column) - 1)
+        and any(regex.search(r"[\p{STerm},，、،](?!\d)", span.text) for span in column)
+    )

@@ -1,0 +1,112 @@
+"""Join a page's lines into paragraphs, and tell its header and footer from its body."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+import regex
+
+from stilltrue.sources.files.pdf.hyphens import join_lines
+from stilltrue.sources.files.pdf.lines import Box, Line
+
+_SENTENCE_END = regex.compile(r"""[\p{STerm}:]["'”’»)\]」]*$""")
+_LIST_ITEM = regex.compile(r"[•◦▪●■*☐☑☒]|[-–] |\[[x ]\] |\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-z]|[ivx]{2,4})[.)] ")
+# In line heights: the gap between a table's cells, the shortest line that was wrapped, and the blank under a header.
+_CELL_GAP, _MIN_FULL_WIDTH, _HEADER_GAP = 1.5, 9, 1.2
+# Shares of the page's height, and of the width of the lines nearby.
+_MARGIN, _FULL = 0.13, 0.75
+_MAX_HEADER_LINES = 4
+
+
+@dataclass(slots=True)
+class Paragraph:
+    text: str
+    size: float = 0
+    """The height of its lines."""
+    is_wrapped: bool = False
+    """Whether its last line is full, so that it may go on in the next column or page."""
+    starts_column: bool = False
+    is_row: bool = False
+    """Whether it starts with a row of a table or a form."""
+    in_margin: bool = False
+    is_aside: bool = False
+    """Whether it stands outside the running text, as a header, a stamp or a note does."""
+
+
+def is_unfinished(text: str) -> bool:
+    return not _SENTENCE_END.search(text[-5:])
+
+
+def is_list_item(text: str) -> bool:
+    return bool(_LIST_ITEM.match(text))
+
+
+def is_same_size(one: float, other: float) -> bool:
+    return min(one, other) > 0.8 * max(one, other)
+
+
+def split_margins(lines: list[Line], page: Box) -> tuple[list[Line], list[Line], list[Line]]:
+    """Return the header, the body and the footer. Files draw them in any order."""
+    by_height = sorted(lines, key=lambda line: line.box.middle)
+    header = _set_apart(by_height, page.top, page.height)
+    footer = _set_apart(by_height[len(header) :][::-1], page.bottom, page.height)[::-1]
+    return header, [line for line in lines if line not in header and line not in footer], footer
+
+
+def _set_apart(lines: list[Line], edge: float, page_height: float) -> list[Line]:
+    """Return the outermost lines, if they are in the margin and a blank parts them from the rest."""
+    count = 0
+    for index, (line, inner) in enumerate(pairwise(lines[: _MAX_HEADER_LINES + 1])):
+        if abs(line.box.middle - edge) > _MARGIN * page_height:
+            break
+        if line.box.vertical_gap(inner.box) > _HEADER_GAP * min(line.box.height, inner.box.height):
+            count = index + 1
+    return lines[:count]
+
+
+def build_paragraphs(lines: list[Line], page: Box) -> list[Paragraph]:
+    steps = [step for above, below in pairwise(lines) if (step := below.box.middle - above.box.middle) > 0]
+    usual_step, paragraphs = median(steps or [0]), list[Paragraph]()
+    groups: list[list[str]] = []
+    for index, line in enumerate(lines):
+        above, is_row = lines[index - 1], _is_row(line)
+        if not (index and not is_row and _continues(above, line, paragraphs[-1], usual_step)):
+            in_margin = abs(line.box.middle - page.middle) > (0.5 - _MARGIN) * page.height
+            starts_column = not index or line.box.bottom < above.box.top
+            paragraphs.append(Paragraph("", line.box.height, False, starts_column, is_row, in_margin))
+            groups.append([])
+        groups[-1].append(line.text)
+        paragraphs[-1].is_wrapped = not is_row and _is_full(line, lines[max(index - 2, 0) : index + 3])
+    for paragraph, texts in zip(paragraphs, groups, strict=True):
+        paragraph.text = join_lines(texts)
+    return paragraphs
+
+
+def _is_row(line: Line) -> bool:
+    if line.has_field:
+        return not line.text[0].islower()  # A blank may stand inside a sentence.
+    # The gap after a list's bullet or number is none between cells.
+    cells = line.spans[len(line.spans[0].text) <= 5 and not line.spans[0].text.isdigit() :]
+    return any(one.box.horizontal_gap(other.box) > _CELL_GAP * one.box.height for one, other in pairwise(cells))
+
+
+def _is_full(line: Line, nearby: list[Line]) -> bool:
+    box = line.box
+    if box.width < _MIN_FULL_WIDTH * box.height:
+        return False
+    return all(box.width > _FULL * other.box.width or box.horizontal_gap(other.box) > 0 for other in nearby)
+
+
+def _continues(above: Line, below: Line, paragraph: Paragraph, usual_step: float) -> bool:
+    step, height = below.box.middle - above.box.middle, max(above.box.height, below.box.height)
+    text, is_open = below.text, is_unfinished(above.text)
+    if not 0 < step < 3 * height or above.box.horizontal_gap(below.box) > height:
+        return False
+    if is_list_item(text) and not (is_open and paragraph.is_wrapped and text[0].isdigit()):
+        return False
+    if above.text[-1] in "\ufffe\xad" or (
+        is_open and text[0].islower() and (paragraph.is_wrapped or step < 2 * height)
+    ):
+        return True
+    is_close = step < 1.25 * max(usual_step, height)
+    return paragraph.is_wrapped and is_close and is_same_size(above.box.height, below.box.height)
