@@ -3,11 +3,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from drawn import drawing
+from drawn import drawing, font
 from fpdf import FPDF
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from stilltrue.models import ocr
+from stilltrue.sources.pictures.lookalikes import mend_lookalikes
 
 NOTICE = (
     "The boiler is serviced every autumn\nCall the plumber before the first frost\nCard 4242 4242 4242 4242 is on file"
@@ -84,3 +85,19 @@ def test_without_the_extra_the_install_command_is_given_and_the_files_are_read_l
         report = keyword_memory.add(folder)
     assert "[capture]" in report.skipped[0].reason and any("1 picture" in note for note in report.notes)
     assert keyword_memory.add(folder).added == 2
+
+
+def test_small_text_is_read_as_the_words_that_it_shows(stored, write):
+    picture = Image.new("RGB", (420, 70), "white")
+    lines = "Hang the lantern by the modem\nPlease close ticket1003 and user1412 today"
+    ImageDraw.Draw(picture).text((10, 10), lines, "black", font(14), spacing=10)
+    [chunk] = stored(write("a.png", saved(picture)))
+    assert chunk.text.split() == lines.split()
+
+
+@pytest.mark.parametrize(
+    ("read", "meant"),
+    [("kemel_bum.py", "kernel_bum.py"), ("notel004", "note1004"), ("panel004", "panel004"), ("Tum", "Tum")],
+)
+def test_look_alikes_are_exchanged_only_where_that_makes_a_word(read, meant):
+    assert mend_lookalikes((ocr.OcrWord(read, 0, 0, 9, 9),))[0].text == meant

@@ -5,7 +5,9 @@ import unicodedata
 
 import regex
 
-_NO_CHARACTER = regex.compile(r"[\p{Co}\ufffd\uffff\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from stilltrue.text.dictionary import is_english_word
+
+_NO_CHARACTER = regex.compile(r"[\p{Co}\ufffd\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LATIN_WORD = regex.compile(r"\p{Latin}{4,}")
 _VOWEL = re.compile("[aeiouyæøœıə]")
 # Without the marks that rule a page or belong to a number.
@@ -27,10 +29,11 @@ def without_lost_characters(text: str) -> str:
 
 def is_gibberish(text: str, least: int = _ENOUGH_TO_JUDGE) -> bool:
     """Judge by the shares of symbols and of vowels, where there are `least` characters to count."""
-    size = len("".join(text.split()))
-    symbols = _SYMBOL.findall(text)
-    if size >= least and len(symbols) > _MAX_SYMBOL_SHARE * size and len(set(symbols)) > least / 5:
-        return True
-    letters = "".join(_LATIN_WORD.findall(text))
+    size, symbols = len("".join(text.split())), _SYMBOL.findall(text)
+    is_symbols = size >= least and len(symbols) > _MAX_SYMBOL_SHARE * size and len(set(symbols)) > least / 5
+    words = _LATIN_WORD.findall(text)
+    letters = "".join(words)
     vowels = len(_VOWEL.findall(unicodedata.normalize("NFD", letters.lower())))
-    return len(letters) >= max(least, size / 3) and vowels < _MIN_VOWEL_SHARE * len(letters)
+    lacks_vowels = len(letters) >= max(least, size / 3) and vowels < _MIN_VOWEL_SHARE * len(letters)
+    # Source code and abbreviations can look the same, but have words among them.
+    return (is_symbols or lacks_vowels) and sum(map(len, filter(is_english_word, words))) < size / 10

@@ -18,12 +18,14 @@ MIN_SIDE = 8
 def recognize_lines(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:
     if min(grey.shape) < MIN_SIDE:
         return []
+    is_rendered = (grey[:, 1:] == grey[:, :-1]).mean() > _MIN_RENDERED_SHARE
+    # Whichever engine is chosen, RapidOCR reads a photo, since Tesseract misses much of one.
     if slant := _skew_angle(grey):
         upright = Image.fromarray(grey).rotate(slant, Image.Resampling.BICUBIC, True, fillcolor=int(grey.mean()))
-        grey = np.asarray(upright)
-    elif (grey[:, 1:] == grey[:, :-1]).mean() > _MIN_RENDERED_SHARE and (lines := _read_rendered_image(grey, engine)):
-        return lines
-    return RapidOcrEngine().read_page(grey)  # Whichever engine is chosen, since Tesseract misses much of a photo.
+        lines = RapidOcrEngine().read_page(np.asarray(upright))
+        # A word or two on an empty page can seem slanted, and RapidOCR can overlook them.
+        return lines or (_read_rendered_image(grey, engine) if is_rendered else [])
+    return (_read_rendered_image(grey, engine) if is_rendered else []) or RapidOcrEngine().read_page(grey)
 
 
 def _read_rendered_image(grey: GreyImage, engine: OcrEngine) -> list[OcrLine]:

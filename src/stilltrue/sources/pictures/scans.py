@@ -8,12 +8,12 @@ import regex
 from stilltrue.models.ocr import GreyImage, OcrEngine, OcrLine
 from stilltrue.models.ocr.rapid import RapidOcrEngine
 from stilltrue.sources.pictures import layout, photos
-from stilltrue.text.dictionary import is_mostly_english
+from stilltrue.text.dictionary import is_english_word, is_mostly_english
 
 # Print rates over 0.95 when it is upright, and under 0.75 when it is upside down.
 _LEGIBLE = 0.85
 _OTHER_SCRIPT_WORD = regex.compile(r"[^\P{L}\p{Latin}]{4}")
-_MIN_ENGLISH_WORDS = 4
+_MIN_ENGLISH_WORDS = 3
 
 
 class Scan(NamedTuple):
@@ -29,9 +29,9 @@ def read_upright(grey: GreyImage, engine: OcrEngine) -> Scan:
     if min(grey.shape) >= photos.MIN_SIDE and not _is_upright_english(lines):
         ratings = RapidOcrEngine().rate_turns(grey)
         turns = max(ratings, key=ratings.__getitem__, default=0)
-        if ratings.get(turns, 0) < _LEGIBLE:
+        if ratings and ratings[turns] < _LEGIBLE:
             if not _are_words(lines):
-                lines, has_unread_text = list(filter(_has_words, lines)), bool(ratings)
+                lines, has_unread_text = list(filter(_has_words, lines)), True
         elif turns:
             grey = np.ascontiguousarray(np.rot90(grey, turns))
             lines = photos.recognize_lines(grey, engine)
@@ -52,9 +52,14 @@ def _is_upright_english(lines: list[OcrLine]) -> bool:
     """Spare most pictures the second or so that it takes to rate their turns."""
     is_level = sum(box.right - box.left - (box.bottom - box.top) for box in map(layout.line_box, lines)) > 0
     text = " ".join(map(layout.line_text, lines))
-    return is_level and len(regex.findall(r"\p{L}{4,}", text)) >= _MIN_ENGLISH_WORDS and is_mostly_english(text)
+    return is_level and _is_english(text)
 
 
 def _has_words(line: OcrLine) -> bool:
     text = layout.line_text(line)
-    return bool(_OTHER_SCRIPT_WORD.search(text) or (regex.search(r"\p{L}{4}", text) and is_mostly_english(text)))
+    return bool(_OTHER_SCRIPT_WORD.search(text)) or _is_english(text)
+
+
+def _is_english(text: str) -> bool:
+    """Noise spells short words by chance, so longer ones are counted."""
+    return sum(map(is_english_word, regex.findall(r"\p{L}{4,}", text))) >= _MIN_ENGLISH_WORDS and is_mostly_english(text)

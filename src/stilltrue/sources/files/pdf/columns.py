@@ -4,7 +4,7 @@ Most programs draw text in reading order, so the file's order is kept unless the
 """
 
 from itertools import pairwise
-from statistics import median
+from statistics import mean, median
 
 import regex
 
@@ -13,18 +13,22 @@ from stilltrue.sources.files.pdf.lines import Line, Span
 Gutter = tuple[float, float]
 
 # In line heights: the narrowest gutter, the narrowest column of prose, and the blank across a page that ends columns.
-_MIN_GUTTER, _MIN_WIDTH, _MAX_BLANK = 0.6, 7, 1.8
+_MIN_GUTTER, _MIN_WIDTH, _MAX_BLANK = 0.5, 7, 1.8
 _MAX_GUTTERS = 8
-_RUNS_ON = regex.compile(r"[\p{Ll}\p{Lo}]")
+# A share of the lines. German, with its capital nouns, comes close to it.
+_MIN_RUN_ON = 0.4
+# A line that starts with no capital, or has the end of a sentence inside it.
+_RUNS_ON = regex.compile(r"^[\p{Ll}\p{Lo}]|\p{Ll}{3}[.?!] \p{Lu}")
+_PUNCTUATION = regex.compile(r"[\p{STerm},，、،](?!\d)")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Arabic}\p{Hebrew}]")
 
 
-def order_columns(lines: list[Line]) -> list[Line]:
+def order_columns(lines: list[Line], min_run_on: float = _MIN_RUN_ON) -> list[Line]:
     ordered: list[Line] = []
     start = 0
     while start < len(lines):
         end, gutters = _find_run(lines, start)
-        ordered += _read_by_column(lines[start:end], gutters) if gutters else lines[start:end]
+        ordered += _read_by_column(lines[start:end], gutters, min_run_on) if gutters else lines[start:end]
         start = end
     return ordered
 
@@ -57,17 +61,18 @@ def _narrow(gutter: Gutter, line: Line) -> Gutter:
     return left, right
 
 
-def _read_by_column(lines: list[Line], gutters: list[Gutter]) -> list[Line]:
+def _read_by_column(lines: list[Line], gutters: list[Gutter], min_run_on: float) -> list[Line]:
     for gutter, _ in gutters:
         sides = [_part(lines, gutter, is_left=is_left) for is_left in (True, False)]
         order = [span.box.left < gutter for line in lines for span in line.spans]
         # A table that is drawn cell by cell changes sides only once for each cell.
         is_interleaved = sum(one != other for one, other in pairwise(order)) > 1.4 * min(map(len, sides))
         # A side may be several columns, so only the one beside the gutter is judged.
-        if is_interleaved and all(_is_prose(_beside(side, gutter, gutters)) for side in sides):
+        if is_interleaved and _are_prose([_beside(side, gutter, gutters) for side in sides], min_run_on):
             if _RIGHT_TO_LEFT.match(sides[0][0].text):
                 sides.reverse()
-            return [line for side in sides for line in order_columns(side)]
+            # Less evidence is needed for more columns beside these.
+            return [line for side in sides for line in order_columns(side, _MIN_RUN_ON / 4)]
     return lines
 
 
@@ -83,15 +88,15 @@ def _beside(side: list[Line], gutter: float, gutters: list[Gutter]) -> list[Span
     return [Span(line.text, line.box) for line in map(Line, filter(None, rows))]
 
 
-def _is_prose(column: list[Span]) -> bool:
+def _are_prose(columns: list[list[Span]], min_run_on: float) -> bool:
     """Lines of prose fill their column, and many start inside a sentence. A table's cells do neither."""
-    if len(column) < 2:
+    if not all(len(column) > 1 and _is_filled(column) for column in columns):
         return False
-    usual = median(span.box.width for span in column)
-    widest = max(span.box.width for span in column)
-    runs_on = sum(bool(_RUNS_ON.match(span.text)) for span in column[1:])
-    return (
-        usual > max(_MIN_WIDTH * column[0].box.height, 0.7 * widest)
-        and runs_on >= 0.3 * (len(column) - 1)
-        and any(regex.search(r"[\p{STerm},，、،](?!\d)", span.text) for span in column)
-    )
+    shares = [mean(bool(_RUNS_ON.search(span.text)) for span in column[1:]) for column in columns]
+    return min(shares) > min_run_on / 4 and mean(shares) > min_run_on
+
+
+def _is_filled(column: list[Span]) -> bool:
+    widths = [span.box.width for span in column]
+    is_punctuated = any(_PUNCTUATION.search(span.text) for span in column)
+    return is_punctuated and median(widths) > max(_MIN_WIDTH * column[0].box.height, 0.7 * max(widths))

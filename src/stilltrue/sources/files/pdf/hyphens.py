@@ -17,7 +17,7 @@ _UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u300
 _PREFIXES = frozenset("anti multi non semi".split())
 # As in "pre- and post-war" and "Ein- und Ausgang".
 _CONJUNCTIONS = frozenset("and or und oder bzw sowie och og eller".split())
-# A program that hyphenates does so at least once in this many characters.
+# A program that hyphenates does so more than three times in this many characters.
 _LONG_TEXT = 6000
 
 
@@ -70,7 +70,7 @@ class _Spelling:
             return "-"
         if f"{left}-{right}".lower() in self._words:
             return "-"
-        if left[-1].isupper() != right[0].isupper():
+        if (left[-1].isupper() or right[0].isupper()) and not (left + right).isupper():
             return "-"
         if (left + right).lower() in self._words:
             return ""
@@ -78,8 +78,8 @@ class _Spelling:
             return "-" if self._could_be_compound(left, right) and self._never_hyphenates else ""
         if right in _CONJUNCTIONS and right == after:
             return "- "
-        is_compound = self._is_english and self._could_be_compound(left, right)
-        return "-" if is_compound or (self._is_english and ("-" in before + after or self._never_hyphenates)) else ""
+        is_compound = self._is_english and (self._could_be_compound(left, right) or "-" in before + after)
+        return "-" if is_compound or self._never_hyphenates else ""
 
     @staticmethod
     def _could_be_compound(left: str, right: str) -> bool:
@@ -100,8 +100,11 @@ class _Spelling:
     @cached_property
     def _never_hyphenates(self) -> bool:
         """Word and browsers do not unless told to, and then every hyphen is a real one."""
-        halves = (_halves(*pair) for text in self._texts for pair in _breaks(text))
-        return sum(map(len, self._texts)) > _LONG_TEXT and not any(
-            is_english_word(left + right) and left and right and not self._could_be_compound(left, right)
-            for left, right in halves
+        halves = [_halves(*pair) for text in self._texts for pair in _breaks(text)]
+        doubtful = [(left, right) for left, right in halves if left[-1:].islower() and right[:1].islower()]
+        if sum(map(len, self._texts)) < _LONG_TEXT * max(len(doubtful) / 3, 1):
+            return False
+        return not any(
+            left + right in self._words or (is_english_word(left + right) and not self._could_be_compound(left, right))
+            for left, right in doubtful
         )

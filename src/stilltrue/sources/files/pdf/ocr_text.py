@@ -1,5 +1,6 @@
 """Read from a page's pixels what its text does not give: a scan, or type whose characters the file does not name."""
 
+import re
 from difflib import SequenceMatcher
 from statistics import median
 from typing import TYPE_CHECKING
@@ -14,18 +15,34 @@ if TYPE_CHECKING:
     from stilltrue.sources.pictures.scans import Scan
 
 # With less evidence than for a page, since PDFium has already said that it guesses.
-_ENOUGH_TO_JUDGE_UNMAPPED = 8
+_ENOUGH_GUESSED = 8
+_NOT_ASCII = re.compile("[^ -~]")
 _MAX_SPANS = 500
 
 
 def find_garbled(lines: list[Line]) -> list[Span]:
-    """Old TeX fonts have no Unicode map either, but PDFium guesses them rightly. So the text itself is judged."""
+    """Return the garbled spans, having joined in `lines` those that a code read as a space had split."""
     spans = [span for line in lines for span in line.spans]
-    if is_gibberish(" ".join([span.text for span in spans])[:1000]):
-        return spans
-    unmapped = " ".join([span.text for span in spans if span.is_unmapped])
-    is_wrong = has_lost_characters(unmapped) or is_gibberish(unmapped, _ENOUGH_TO_JUDGE_UNMAPPED)
-    return [span for span in spans if (is_wrong and span.is_unmapped) or has_lost_characters(span.text)]
+    is_all_wrong = is_gibberish(" ".join([span.text for span in spans])[:1000])
+    # PDFium guesses that a code is its own character. That is right only for ASCII, as in old TeX fonts.
+    guessed = " ".join([span.text for span in spans if span.is_unmapped])
+    is_guess_wrong = len(_NOT_ASCII.findall(guessed)) > len(guessed) / 4 or is_gibberish(guessed, _ENOUGH_GUESSED)
+    garbled: list[Span] = []
+    for line in lines:
+        kept: list[Span] = []
+        for span in line.spans:
+            if is_all_wrong or (is_guess_wrong and span.is_unmapped) or has_lost_characters(span.text):
+                if kept and garbled and (last := kept[-1]) is garbled[-1] and _is_near(last.box, span.box):
+                    last.text, last.box = f"{last.text} {span.text}", last.box.union(span.box)
+                    continue
+                garbled.append(span)
+            kept.append(span)
+        line.spans = kept
+    return garbled
+
+
+def _is_near(one: Box, other: Box) -> bool:
+    return one.horizontal_gap(other) < 2 * one.height
 
 
 def read_spans(spans: list[Span], picture: "Image", page: Box, engine: "OcrEngine") -> list[str]:
@@ -40,7 +57,7 @@ def read_spans(spans: list[Span], picture: "Image", page: Box, engine: "OcrEngin
     for index, span in enumerate(spans[:_MAX_SPANS]):
         left, top, right, bottom = span.box
         pad = span.box.height / 8
-        sides = left - 2 * pad - page.left, top - pad - page.top, right + 2 * pad - page.left, bottom + pad - page.top
+        sides = left - 5 * pad - page.left, top - pad - page.top, right + 5 * pad - page.left, bottom + pad - page.top
         if (crop := grey[Rect(*(round(side * scale) for side in sides)).slices]).size:
             crops[index] = crop if np.median(crop) > 127 else 255 - crop
     lines = engine.read_lines(list(crops.values()))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from statistics import median_low
 
 from stilltrue.documents import Passage
 from stilltrue.sources.files.pdf.hyphens import join_lines
@@ -23,13 +22,14 @@ def join_pages(pages: Iterable[list[Paragraph]]) -> list[Passage]:
     for page in read:
         _join_sentences(before, page)
         before = page
-    passages, seen = [], set()
+    passages, last_seen = [], dict[str, int]()
     for number, page in enumerate(read, 1):
         for paragraph in page:
             if paragraph.is_aside and paragraph.in_margin:
-                if paragraph.text in seen or _PAGE_NUMBER.fullmatch(paragraph.text):
+                # Left and right pages have their own headers.
+                is_repeat, last_seen[paragraph.text] = last_seen.get(paragraph.text, -2) >= number - 2, number
+                if is_repeat or _PAGE_NUMBER.fullmatch(paragraph.text):
                     continue
-                seen.add(paragraph.text)
             passages.append(Passage(paragraph.text, page=number))
     return passages
 
@@ -48,8 +48,6 @@ def _mark_running_lines(pages: list[list[Paragraph]]) -> None:
 
 
 def _join_sentences(before: list[Paragraph], page: list[Paragraph]) -> None:
-    # A paragraph counts by its length, so that headings and footnotes do not set the size of the body.
-    body_size = median_low([one.size for one in page for _ in range(len(one.text) // 40 + 1)] or [0])
     earlier, is_after_break = before[-_MAX_BETWEEN:], False
     for paragraph in page:
         is_after_break |= paragraph.starts_column
@@ -57,17 +55,17 @@ def _join_sentences(before: list[Paragraph], page: list[Paragraph]) -> None:
             is_after_break = False
             body = (one for one in earlier[: -_MAX_BETWEEN - 1 : -1] if one.text and not one.is_aside)
             last = next((one for one in body if one.size > 0.9 * paragraph.size), None)
-            if last and _goes_on(last, paragraph, body_size):
+            if last and _goes_on(last, paragraph):
                 _move_rest_of_sentence(last, paragraph)
         earlier.append(paragraph)
 
 
-def _goes_on(last: Paragraph, first: Paragraph, body_size: float) -> bool:
+def _goes_on(last: Paragraph, first: Paragraph) -> bool:
     if first.is_row or is_list_item(first.text) or not is_same_size(last.size, first.size):
         return False
     if first.text[:1].islower():
         return last.is_wrapped or (is_unfinished(last.text) and not last.is_row)
-    is_heading = first.size > 1.1 * body_size or (is_unfinished(first.text) and not first.is_wrapped)
+    is_heading = first.size > 1.1 or (is_unfinished(first.text) and not first.is_wrapped)
     return last.is_wrapped and is_unfinished(last.text) and not is_heading
 
 

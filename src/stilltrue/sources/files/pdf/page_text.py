@@ -2,9 +2,10 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect
 from collections.abc import Iterator
 from ctypes import byref, c_double
+from operator import attrgetter
 from statistics import mode
 from typing import Any
 
@@ -13,30 +14,51 @@ from pypdfium2 import raw
 from stilltrue.sources.files.pdf.lines import Box, Line, Span, upright_box
 
 # PDFium puts U+FFFE for a hyphen and the line break after it.
-_LINE = re.compile(r"(?:[^\r\ufffe]|\r(?!\n))++\ufffe?")
+_LINE = re.compile(r"[^\r\ufffe]+\ufffe?")
 _WORD = re.compile(r"[^ \t\n]+")
 _BLANK_TO_FILL = re.compile(r"_{2,}|[.…]{4,}")
-# Stands for a struck-out character, so that the words around it keep their places. It is no character itself.
-_STRUCK = "\uffff"
-# In line heights. A space is about 0.25, and the narrowest gutter between columns 0.85.
-_WIDE_GAP = 0.75
+# In line heights. A space is 0.25, or up to 0.6 in a typewriter's font. A gutter between columns is wider.
+_WIDE_GAP = 0.62
+_FLUSH = 0.4
 _DIRECTION_SAMPLES = 15
+# For one span.
+_MAX_STRIKES = 50
+_MIDDLE = attrgetter("middle")
+
+_Range = tuple[int, int]
+
+
+def _follows(before: Box, after: Box) -> bool:
+    return abs(after.left - before.right) < _WIDE_GAP * before.height and before.is_level_with(after)
+
+
+def _join(line: Line, spans: list[Span]) -> Line:
+    before, after = line.spans[-1], spans[0]
+    box = max(before, after, key=lambda span: span.box.width).box._replace(left=before.box.left, right=after.box.right)
+    return Line([*line.spans[:-1], Span(f"{before.text} {after.text}", box, before.is_unmapped), *spans[1:]])
 
 
 class PageText:
     def __init__(self, page: Any) -> None:
-        self._text_page = page.get_textpage()  # It is closed with the page.
-        self._handle, self._rect = self._text_page.raw, raw.FS_RECTF()
-        self.text = self._read_characters()
+        self._rect = raw.FS_RECTF()
+        self._load(page)
         self.turns = self._count_turns(page.get_rotation() // 90)
+        if self.turns != page.get_rotation() // 90:  # PDFium orders the text as it is shown.
+            page.set_rotation(90 * self.turns)
+            self._load(page)
         self.box = upright_box(*page.get_bbox(), self.turns)  # type: ignore[call-arg]
 
     def read_lines(self, strikes: list[Box], *, is_form: bool) -> list[Line]:
-        text = self._without_struck(strikes) if strikes else self.text
-        if is_form:
-            text = _BLANK_TO_FILL.sub(lambda blank: " " * len(blank[0]), text)
-        lines = ([span for span in self._spans(text, *line.span()) if span.text] for line in _LINE.finditer(text))
-        return [Line(spans) for spans in lines if spans]
+        text = _BLANK_TO_FILL.sub(lambda blank: " " * len(blank[0]), self.text) if is_form else self.text
+        strikes = sorted(strikes, key=_MIDDLE)
+        lines: list[Line] = []
+        for found in _LINE.finditer(text):
+            spans = (self._span(text, words, strikes) for words in self._split_at_gaps(text, *found.span()))
+            if shown := [span for span in spans if span]:
+                # PDFium starts a new line at a superscript.
+                is_same = lines and _follows(lines[-1].spans[-1].box, shown[0].box)
+                lines.append(_join(lines.pop(), shown) if is_same else Line(shown))
+        return lines
 
     def text_in(self, box: Box) -> str:
         inner = box._replace(top=box.top + box.height / 4, bottom=box.bottom - box.height / 4)
@@ -44,14 +66,18 @@ class PageText:
         left, top, right, bottom = turned_back
         return str(self._text_page.get_text_bounded(left + 1, -bottom, right - 1, -top))
 
+    def _load(self, page: Any) -> None:
+        self._text_page = page.get_textpage()  # It is closed with the page.
+        self._handle, self.text = self._text_page.raw, self._read_characters()
+
     def _read_characters(self) -> str:
         """Return a string whose indexes are PDFium's."""
         count, text = self._text_page.count_chars(), str(self._text_page.get_text_range())
         if len(text) == count:
             return text
-        codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
+        codes = (raw.FPDFText_GetUnicode(self._text_page, index) for index in range(count))
         return "".join(
-            "\ufffe" if raw.FPDFText_IsHyphen(self._handle, index) else chr(code if code < 0x110000 else 0)
+            "\ufffe" if raw.FPDFText_IsHyphen(self._text_page, index) else chr(code if code < 0x110000 else 0)
             for index, code in enumerate(codes)
         )
 
@@ -62,69 +88,59 @@ class PageText:
                 turns.append(round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4)
         return mode(turns or [default])
 
-    def _box(self, first: int, last: int) -> Box:
-        """Return the box of the characters from `first` to `last`, as high as the first one's font."""
-        rect = self._rect
-        raw.FPDFText_GetLooseCharBox(self._handle, first, rect)
-        left, bottom, right, top = rect.left, rect.bottom, rect.right, rect.top
-        raw.FPDFText_GetLooseCharBox(self._handle, last, rect)
-        if self.turns % 2:
-            return upright_box(left, min(bottom, rect.bottom), right, max(top, rect.top), self.turns)
-        return upright_box(min(left, rect.left), bottom, max(right, rect.right), top, self.turns)
+    def _box(self, index: int) -> Box:
+        """Return a character's box, which is as high as its font."""
+        raw.FPDFText_GetLooseCharBox(self._handle, index, rect := self._rect)
+        return upright_box(rect.left, rect.bottom, rect.right, rect.top, self.turns)
 
-    def _spans(self, text: str, start: int, end: int) -> Iterator[Span]:
-        words: list[tuple[int, int, Box]] = []
+    def _split_at_gaps(self, text: str, start: int, end: int) -> Iterator[list[_Range]]:
+        """Yield runs of words. This is the one loop over every word, so it makes no `Box`."""
+        get_box, handle, first, last = raw.FPDFText_GetLooseCharBox, self._handle, self._rect, raw.FS_RECTF()
+        words: list[_Range] = []
         for word in _WORD.finditer(text, start, end):
-            first, after = word.span()
-            box = self._box(first, after - 1)
-            if words and box.horizontal_gap(words[-1][2]) > _WIDE_GAP * box.height:
-                yield self._span(text, words)
-                words = []
-            words.append((first, after, box))
+            if words:
+                get_box(handle, words[-1][1] - 1, last)
+                get_box(handle, word.start(), first)
+                if self.turns % 2:
+                    gap, height = max(first.bottom - last.top, last.bottom - first.top), first.right - first.left
+                else:
+                    gap, height = max(first.left - last.right, last.left - first.right), first.top - first.bottom
+                if gap > _WIDE_GAP * height:
+                    yield words
+                    words = []
+            words.append(word.span())
         if words:
-            yield self._span(text, words)
+            yield words
 
-    def _span(self, text: str, words: list[tuple[int, int, Box]]) -> Span:
+    def _span(self, text: str, words: list[_Range], strikes: list[Box]) -> Span | None:
         # The middle word's height, since the first may be a bullet or a footnote's mark.
-        middle, _, usual = words[len(words) // 2]
-        first, last = words[0][2], words[-1][2]
+        start, middle, end = words[0][0], words[len(words) // 2][0], words[-1][1]
+        first, usual, last = self._box(start), self._box(middle), self._box(end - 1)
         box = Box(min(first.left, last.left), usual.top, max(first.right, last.right), usual.bottom)
         if box.horizontal_gap(self.box) > 0 or box.vertical_gap(self.box) > 0:  # It was cropped off.
-            return Span("", box)
-        text = text[words[0][0] : words[-1][1]]
-        if _STRUCK in text:
-            text = " ".join(text.replace(_STRUCK, "").split())
+            return None
+        low, high = (bisect(strikes, box.middle + side * box.height / 3, key=_MIDDLE) for side in (-1, 1))
+        if crossing := [strike for strike in strikes[low:high] if strike.horizontal_gap(box) < 0]:
+            boxes = {index: self._box(index) for word in words for index in range(*word)}
+            struck = {index for strike in crossing[:_MAX_STRIKES] for index in self._struck_by(strike, boxes)}
+            text = " ".join("".join(text[index] for index in range(start, end) if index not in struck).split())
+        else:
+            text = text[start:end]
         if not text.isascii():  # PDFium counts a character beyond the first 65,536 as two.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return Span(text, box, raw.FPDFText_HasUnicodeMapError(self._handle, middle) == 1)
+        return Span(text, box, raw.FPDFText_HasUnicodeMapError(self._handle, middle) == 1) if text else None
 
-    def _without_struck(self, strikes: list[Box]) -> str:
-        words = [(self._box(word.start(), word.end() - 1), word) for word in re.finditer(r"[^\s\ufffe]+", self.text)]
-        words.sort(key=lambda word: word[0].middle)
-        middles, characters = [box.middle for box, _ in words], list(self.text)
-        reach = max((box.height for box, _ in words), default=0) / 3
-        for strike in strikes:
-            near = words[bisect_left(middles, strike.middle - reach) : bisect_right(middles, strike.middle + reach)]
-            crossed = [
-                index
-                for box, word in near
-                if abs(box.middle - strike.middle) < box.height / 3 and box.horizontal_gap(strike) < 0
-                for index in range(*word.span())
-            ]
-            for index in self._struck_by(strike, crossed):
-                characters[index] = _STRUCK
-        return "".join(characters)
-
-    def _struck_by(self, strike: Box, indexes: list[int]) -> list[int]:
-        """A strike is as long as its text, unlike a table's rule, and crosses the letters, unlike an underline."""
-        boxes = {index: self._box(index, index) for index in indexes}
-        boxes = {index: box for index, box in boxes.items() if strike.left < box.left + box.width / 2 < strike.right}
-        if not boxes:
+    def _struck_by(self, strike: Box, characters: dict[int, Box]) -> list[int]:
+        """A strike crosses the letters, unlike an underline, and ends with them, unlike a chart's or a table's rule."""
+        under = {index: box for index, box in characters.items() if strike.left < box.left + box.width / 2 < strike.right}
+        if not under:
             return []
-        left, right = min(box.left for box in boxes.values()), max(box.right for box in boxes.values())
-        spare, inks = strike.width - (right - left), [self._ink(i) for i in boxes if self.text[i].isalnum()]
+        # A strike may run on to the next cell or past a wide space, so one flush end is enough.
+        spare = min(box.left for box in under.values()) - strike.left, strike.right - max(box.right for box in under.values())
+        is_flush = min(spare) < _FLUSH * next(iter(under.values())).height
+        inks = [self._ink(index) for index in under if self.text[index].isalnum()]
         crossed = sum(ink.top < strike.middle < ink.bottom - ink.height / 4 for ink in inks)
-        return list(boxes) if spare < next(iter(boxes.values())).height and crossed > 0.6 * len(inks) else []
+        return list(under) if is_flush and crossed > 0.6 * len(inks) else []
 
     def _ink(self, index: int) -> Box:
         left, right, bottom, top = sides = [c_double() for _ in range(4)]

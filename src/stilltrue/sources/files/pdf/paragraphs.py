@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_high
 
 import regex
 
@@ -10,19 +10,19 @@ from stilltrue.sources.files.pdf.hyphens import join_lines
 from stilltrue.sources.files.pdf.lines import Box, Line
 
 _SENTENCE_END = regex.compile(r"""[\p{STerm}:]["'”’»)\]」]*$""")
-_LIST_ITEM = regex.compile(r"[•◦▪●■*☐☑☒]|[-–] |\[[x ]\] |\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-z]|[ivx]{2,4})[.)] ")
+_LIST_ITEM = regex.compile(r"[•◦▪●■☐☑☒] ?|[-–*] |\[[x ]\] |\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-z]|[ivx]{2,4})[.)] |\d\.\d ")
 # In line heights: the gap between a table's cells, the shortest line that was wrapped, and the blank under a header.
 _CELL_GAP, _MIN_FULL_WIDTH, _HEADER_GAP = 1.5, 9, 1.2
 # Shares of the page's height, and of the width of the lines nearby.
-_MARGIN, _FULL = 0.13, 0.75
+_MARGIN, _OUTER_MARGIN, _FULL = 0.13, 0.07, 0.75
 _MAX_HEADER_LINES = 4
 
 
 @dataclass(slots=True)
 class Paragraph:
     text: str
-    size: float = 0
-    """The height of its lines."""
+    size: float = 1
+    """The height of its first line, as a multiple of the usual one on its page."""
     is_wrapped: bool = False
     """Whether its last line is full, so that it may go on in the next column or page."""
     starts_column: bool = False
@@ -57,7 +57,8 @@ def _set_apart(lines: list[Line], edge: float, page_height: float) -> list[Line]
     """Return the outermost lines, if they are in the margin and a blank parts them from the rest."""
     count = 0
     for index, (line, inner) in enumerate(pairwise(lines[: _MAX_HEADER_LINES + 1])):
-        if abs(line.box.middle - edge) > _MARGIN * page_height:
+        # Beyond a first blank, only lines close to the edge belong to it.
+        if abs(line.box.middle - edge) > (_OUTER_MARGIN if count else _MARGIN) * page_height:
             break
         if line.box.vertical_gap(inner.box) > _HEADER_GAP * min(line.box.height, inner.box.height):
             count = index + 1
@@ -67,16 +68,22 @@ def _set_apart(lines: list[Line], edge: float, page_height: float) -> list[Line]
 def build_paragraphs(lines: list[Line], page: Box) -> list[Paragraph]:
     steps = [step for above, below in pairwise(lines) if (step := below.box.middle - above.box.middle) > 0]
     usual_step, paragraphs = median(steps or [0]), list[Paragraph]()
+    # A line counts by its width, so that headings and labels do not set the usual height.
+    heights = [line.box.height for line in lines for _ in range(min(len(line.text) // 20, 5) + 1)]
+    usual_height = median_high(heights or [1]) or 1
     groups: list[list[str]] = []
+    first = lines[0] if lines else None
     for index, line in enumerate(lines):
-        above, is_row = lines[index - 1], _is_row(line)
-        if not (index and not is_row and _continues(above, line, paragraphs[-1], usual_step)):
+        above, nearby = lines[index - 1], lines[max(index - 2, 0) : index + 3]
+        is_row = _is_row(line) and not _is_stretched(line, nearby) and not _ends_word(above, line)
+        is_next_cell = first and index and paragraphs[-1].is_row and _is_beside(first.box, line.box)
+        if not (is_next_cell or (index and not is_row and _continues(above, line, paragraphs[-1], usual_step))):
             in_margin = abs(line.box.middle - page.middle) > (0.5 - _MARGIN) * page.height
-            starts_column = not index or line.box.bottom < above.box.top
-            paragraphs.append(Paragraph("", line.box.height, False, starts_column, is_row, in_margin))
+            starts_column, first = not index or line.box.bottom < above.box.top, line
+            paragraphs.append(Paragraph("", line.box.height / usual_height, False, starts_column, is_row, in_margin))
             groups.append([])
         groups[-1].append(line.text)
-        paragraphs[-1].is_wrapped = not is_row and _is_full(line, lines[max(index - 2, 0) : index + 3])
+        paragraphs[-1].is_wrapped = not is_row and _is_full(line, nearby)
     for paragraph, texts in zip(paragraphs, groups, strict=True):
         paragraph.text = join_lines(texts)
     return paragraphs
@@ -86,8 +93,24 @@ def _is_row(line: Line) -> bool:
     if line.has_field:
         return not line.text[0].islower()  # A blank may stand inside a sentence.
     # The gap after a list's bullet or number is none between cells.
-    cells = line.spans[len(line.spans[0].text) <= 5 and not line.spans[0].text.isdigit() :]
+    cells = line.spans[bool(_LIST_ITEM.fullmatch(line.spans[0].text + " ")) :]
     return any(one.box.horizontal_gap(other.box) > _CELL_GAP * one.box.height for one, other in pairwise(cells))
+
+
+def _is_stretched(line: Line, nearby: list[Line]) -> bool:
+    """Whether a line's gaps are wide only to justify it, which makes it end where the lines around it do."""
+    if line.has_field or any(" " in span.text for span in line.spans):
+        return False
+    offsets = (abs(one.box.left - line.box.left) + abs(one.box.right - line.box.right) for one in nearby if not _is_row(one))
+    return any(offset < line.box.height / 4 for offset in offsets)
+
+
+def _ends_word(above: Line, below: Line) -> bool:
+    return above.spans[-1].text.endswith("\ufffe") and below.text[0].islower()
+
+
+def _is_beside(left: Box, right: Box) -> bool:
+    return left.right < right.left and left.is_level_with(right)
 
 
 def _is_full(line: Line, nearby: list[Line]) -> bool:
