@@ -9,6 +9,7 @@ from stilltrue.text.dictionary import is_english_word
 
 _NO_CHARACTER = regex.compile(r"[\p{Co}\ufffd\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LATIN_WORD = regex.compile(r"\p{Latin}{4,}")
+_PLAIN_WORD = re.compile("[A-Za-z][a-z]{3,}|[A-Z]{4,}")
 _VOWEL = re.compile("[aeiouyæøœıə]")
 # Without the marks that rule a page or belong to a number.
 _SYMBOL = re.compile(r"""[!"#$%&'()*+;<>?@\[\\\]^`{}~]""")
@@ -31,9 +32,10 @@ def is_gibberish(text: str, least: int = _ENOUGH_TO_JUDGE) -> bool:
     """Judge by the shares of symbols and of vowels, where there are `least` characters to count."""
     size, symbols = len("".join(text.split())), _SYMBOL.findall(text)
     is_symbols = size >= least and len(symbols) > _MAX_SYMBOL_SHARE * size and len(set(symbols)) > least / 5
-    words = _LATIN_WORD.findall(text)
-    letters = "".join(words)
+    letters = "".join(_LATIN_WORD.findall(text))
     vowels = len(_VOWEL.findall(unicodedata.normalize("NFD", letters.lower())))
     lacks_vowels = len(letters) >= max(least, size / 3) and vowels < _MIN_VOWEL_SHARE * len(letters)
     # Source code and abbreviations can look the same, but have words among them.
-    return (is_symbols or lacks_vowels) and sum(map(len, filter(is_english_word, words))) < size / 10
+    return (is_symbols or lacks_vowels) and sum(
+        map(len, filter(is_english_word, _PLAIN_WORD.findall(text)))
+    ) < size / 10

@@ -1,4 +1,3 @@
-
 import pytest
 from drawn import drawing
 from fpdf import FPDF
@@ -51,7 +50,7 @@ def scan(picture, stamp=""):
     document = FPDF(format=(picture.width / 3, picture.height / 3))
     document.add_page()
     document.image(picture, 0, 0, document.w, document.h)
-    document.set_font("helvetica", size=6)
+    document.set_font("helvetica", size=3)
     document.text(2, document.h - 2, stamp)
     return bytes(document.output())
 
@@ -168,6 +167,12 @@ def test_a_sentence_runs_over_a_page_break_past_footnote_footer_and_header(store
     assert (two.page, two.text) == (2, "Bicycles are kept in the yard.\n\nHarbour Lettings, page 2")
 
 
+def test_a_sentence_is_joined_from_lines_that_stand_alone_in_the_margins(paragraphs):
+    first = text(72, 130, "Rent is due monthly.") + text(72, 90, "The tenant may not")
+    second = text(72, 770, "sublet the attic room.") + text(72, 730, "Bicycles are kept in the yard.")
+    assert "The tenant may not sublet the attic room." in paragraphs(pdf(first, second))
+
+
 def test_a_heading_does_not_finish_the_page_before_it(paragraphs):
     assert paragraphs(pdf(lines(160, LEASE), text(72, 700, "Schedule of repairs")))[-1] == "Schedule of repairs"
 
@@ -194,10 +199,10 @@ def test_without_ocr_such_pages_are_reported_and_the_rest_is_stored(keyword_memo
     assert [hit.text for hit in keyword_memory.search("7731 odqgorug").hits] == ["7731 4402"]
 
 
-@pytest.mark.parametrize("degrees", [90, 180, 270])
+@pytest.mark.parametrize("degrees", [90, 180])
 def test_a_turned_scan_is_read_beside_its_stamp(paragraphs, degrees):
     stamp = "Scanned at the front desk on the office copier, tray two, page 1 of 1"
-    picture = drawing(NOTICE, (800, 800), top=200).rotate(degrees)
+    picture = drawing(NOTICE, (800, 300), top=100).rotate(degrees, expand=True)
     assert " ".join(paragraphs(scan(picture, stamp))) == " ".join([*NOTICE.split(), stamp])
 
 

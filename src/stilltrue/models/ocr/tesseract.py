@@ -17,6 +17,8 @@ from stilltrue.models.ocr import SMALL_LINE_HEIGHT, GreyImage, OcrError, OcrLine
 _HEIGHT, _MARGIN = 40, 10
 # The cost grows with a line's width, and larger print that is narrowed to 0.7 is read just as well.
 _WIDTH_SCALE = 0.75
+# Small print is not narrowed. Enlarging it less halves the added cost, and keeps most of the gain.
+_SMALL_HEIGHT = 32
 _MIN_LINE_CONFIDENCE, _MIN_PAGE_CONFIDENCE = 35, 60
 _TIMEOUT_SECONDS = 300
 _ONE_LINE, _WHOLE_PAGE = "7", "3"
@@ -37,10 +39,11 @@ class TesseractEngine:
         self._command = [program, "stdin", "stdout", "-l", languages, "--dpi", "200", "-c", "tessedit_create_tsv=1"]
 
     def read_lines(self, crops: Sequence[GreyImage]) -> list[OcrLine]:
-        scales = [(_WIDTH_SCALE if len(crop) > SMALL_LINE_HEIGHT else 1) * _HEIGHT / len(crop) for crop in crops]
+        sizes = [(_HEIGHT, _WIDTH_SCALE) if len(crop) > SMALL_LINE_HEIGHT else (_SMALL_HEIGHT, 1) for crop in crops]
+        scales = [narrowing * height / len(crop) for crop, (height, narrowing) in zip(crops, sizes, strict=True)]
         pages = []
-        for crop, scale in zip(crops, scales, strict=True):
-            large = cv2.resize(crop, (max(round(crop.shape[1] * scale), 1), _HEIGHT), interpolation=cv2.INTER_CUBIC)
+        for crop, scale, (height, _) in zip(crops, scales, sizes, strict=True):
+            large = cv2.resize(crop, (max(round(crop.shape[1] * scale), 1), height), interpolation=cv2.INTER_CUBIC)
             pages.append(np.pad(large, _MARGIN, constant_values=255))
         lines: list[OcrLine] = [()] * len(crops)
         read = self._read(pages, _ONE_LINE, "tessedit_do_invert=0", _MIN_LINE_CONFIDENCE) if crops else []  # type: ignore[arg-type]

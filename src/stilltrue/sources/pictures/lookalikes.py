@@ -1,6 +1,6 @@
 """Mend the words of small text in which OCR took letters for others that look the same.
 
-At 14 pixels, many fonts draw "rn" with the pixels of "m". No enlarging tells them apart, but a reader's vocabulary does.
+At 14 pixels, many fonts draw "rn" with the pixels of "m". Only a reader's vocabulary tells them apart.
 """
 
 import re

@@ -62,4 +62,6 @@ def _has_words(line: OcrLine) -> bool:
 
 def _is_english(text: str) -> bool:
     """Noise spells short words by chance, so longer ones are counted."""
-    return sum(map(is_english_word, regex.findall(r"\p{L}{4,}", text))) >= _MIN_ENGLISH_WORDS and is_mostly_english(text)
+    return sum(map(is_english_word, regex.findall(r"\p{L}{4,}", text))) >= _MIN_ENGLISH_WORDS and is_mostly_english(
+        text
+    )

@@ -22,6 +22,8 @@ def read_pdf(source: SourceInput) -> Iterator[Document]:
     with file.open_pdf(source.stream) as pdf:
         if pdf.page_count > MAX_PAGES:
             raise UnreadableInputError(f"It has over {MAX_PAGES:,} pages. Split it, and add the parts.")
+        if pdf.is_xfa_form:
+            source.note("It is an XFA form, whose entries cannot be read. Print it to PDF, and add that.")
         reader = pages.PageReader(pdf, source)
         paragraphs = hyphens.resolve_hyphens(page_breaks.join_pages(map(reader.read, range(pdf.page_count))))
     if message := reader.describe_unread():

@@ -15,6 +15,8 @@ Gutter = tuple[float, float]
 # In line heights: the narrowest gutter, the narrowest column of prose, and the blank across a page that ends columns.
 _MIN_GUTTER, _MIN_WIDTH, _MAX_BLANK = 0.5, 7, 1.8
 _MAX_GUTTERS = 8
+# Its width in line heights, times its count of lines.
+_MIN_GUTTER_AREA = 3.5
 # A share of the lines. German, with its capital nouns, comes close to it.
 _MIN_RUN_ON = 0.4
 # A line that starts with no capital, or has the end of a sentence inside it.
@@ -62,13 +64,14 @@ def _narrow(gutter: Gutter, line: Line) -> Gutter:
 
 
 def _read_by_column(lines: list[Line], gutters: list[Gutter], min_run_on: float) -> list[Line]:
-    for gutter, _ in gutters:
+    for gutter, gutter_end in gutters:
         sides = [_part(lines, gutter, is_left=is_left) for is_left in (True, False)]
         order = [span.box.left < gutter for line in lines for span in line.spans]
         # A table that is drawn cell by cell changes sides only once for each cell.
         is_interleaved = sum(one != other for one, other in pairwise(order)) > 1.4 * min(map(len, sides))
         # A side may be several columns, so only the one beside the gutter is judged.
-        if is_interleaved and _are_prose([_beside(side, gutter, gutters) for side in sides], min_run_on):
+        columns = [_beside(side, gutter, gutters) for side in sides]
+        if is_interleaved and _is_gutter(gutter_end - gutter, *columns) and _are_prose(columns, min_run_on):
             if _RIGHT_TO_LEFT.match(sides[0][0].text):
                 sides.reverse()
             # Less evidence is needed for more columns beside these.
@@ -88,9 +91,22 @@ def _beside(side: list[Line], gutter: float, gutters: list[Gutter]) -> list[Span
     return [Span(line.text, line.box) for line in map(Line, filter(None, rows))]
 
 
+def _is_gutter(width: float, left: list[Span], right: list[Span]) -> bool:
+    """The spaces of justified lines can line up by chance, but only for a few lines, and with no straight edge."""
+    count = min(len(left), len(right))
+    if count < 2 or width * count < _MIN_GUTTER_AREA * (height := left[0].box.height):
+        return False
+    edges = [span.box.right for span in left], [span.box.left for span in right]
+    usual = map(median, edges)
+    return any(
+        mean(abs(edge - straight) < height / 6 for edge in side) > 0.6
+        for side, straight in zip(edges, usual, strict=True)
+    )
+
+
 def _are_prose(columns: list[list[Span]], min_run_on: float) -> bool:
     """Lines of prose fill their column, and many start inside a sentence. A table's cells do neither."""
-    if not all(len(column) > 1 and _is_filled(column) for column in columns):
+    if not all(map(_is_filled, columns)):
         return False
     shares = [mean(bool(_RUNS_ON.search(span.text)) for span in column[1:]) for column in columns]
     return min(shares) > min_run_on / 4 and mean(shares) > min_run_on

@@ -18,6 +18,7 @@ class PdfFile:
         self._document = pypdfium2.PdfDocument(stream)
         self.page_count = len(self._document)
         self.title: str = self._document.get_metadata_value("Title")
+        self.is_xfa_form: bool = self._document.get_formtype() == raw.FORMTYPE_XFA_FULL
         # Not `init_forms`, which passes over the fields of merged files, since they have no list of them.
         self._form_settings = raw.FPDF_FORMFILLINFO(version=2)
         self.form = raw.FPDFDOC_InitFormFillEnvironment(self._document, self._form_settings)

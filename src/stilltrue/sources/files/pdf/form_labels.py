@@ -4,12 +4,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import regex
+
 from stilltrue.sources.files.pdf.lines import Box, Line, Span
 
 # In heights of the label's line: how far it may be from its tick box, and from a field above or below it.
 _BESIDE_TICK, _ABOVE_FIELD = 2.5, 1.2
 # A longer line above a field is a sentence about the form.
 _MAX_LABEL = 100
+_PRINTED_LABEL = regex.compile(r"[\p{Lu}\p{Lo}][^:]{1,30}:[_. ]*")
+_MAX_PRINTED_VALUE = 40
 
 
 class FormField(NamedTuple):
@@ -42,19 +46,24 @@ def add_fields(lines: list[Line], fields: list[FormField]) -> list[Line]:
 def join_printed_values(lines: list[Line]) -> list[Line]:
     """Move a value to the "Label:" on its left. A form that was printed draws all its labels before its values."""
     labels: dict[int, list[Line]] = defaultdict(list)
-    kept = []
+    values: dict[Line, Line] = {}
     for line in lines:
-        row = round(line.box.middle / 10)
-        near = (label for place in (row - 1, row, row + 1) for label in labels.get(place, ())[-10:])
-        level = [label for label in near if label.box.is_level_with(line.box) and label.box.right <= line.box.left]
-        if line.text.rstrip("_. ").endswith(":"):
+        row, text = round(line.box.middle / 10), line.text
+        if _PRINTED_LABEL.fullmatch(text):
             labels[row].append(line)
-        elif level and len((label := max(level, key=lambda label: label.box.right)).text.split()) <= 4:
-            labels[round(label.box.middle / 10)].remove(label)
-            label.spans, label.has_field = label.spans + line.spans, True
-            continue
-        kept.append(line)
-    return kept
+        elif labels and len(text) <= _MAX_PRINTED_VALUE:
+            near = (label for place in (row - 1, row, row + 1) for label in labels.get(place, ())[-10:])
+            level = [label for label in near if label.box.is_level_with(line.box) and label.box.right <= line.box.left]
+            if level:
+                values.setdefault(max(level, key=lambda label: label.box.right), line)
+    if len(values) < 2:  # One pair may be two columns' lines that are level by chance.
+        return lines
+    moved = set(values.values())
+    return [
+        Line(line.spans + values[line].spans, has_field=True) if line in values else line
+        for line in lines
+        if line not in moved
+    ]
 
 
 def _add_tick(field: FormField, level: list[Span], used: set[int]) -> Span | None:

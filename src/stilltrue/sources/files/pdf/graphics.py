@@ -24,11 +24,14 @@ class Graphics(NamedTuple):
     """Thin, level lines. One of them may strike text out."""
     image_area: float
     shape_count: int
+    has_hidden_text: bool
+    """Whether invisible text lies over an image, as a scanner's own OCR leaves it."""
 
 
 def find_graphics(page: Any, turns: int) -> Graphics:
     rules, image_area, shape_count, sides = [], 0.0, 0, [c_float() for _ in range(4)]
-    for item, kind, matrix in _objects(page.raw):
+    objects = list(_objects(page.raw))
+    for item, kind, matrix in objects:
         if kind == raw.FPDF_PAGEOBJ_TEXT or not raw.FPDFPageObj_GetBounds(item, *sides):
             continue
         bounds = [side.value for side in sides]
@@ -40,7 +43,8 @@ def find_graphics(page: Any, turns: int) -> Graphics:
             rules.append(box)
         else:
             shape_count += 1
-    return Graphics(rules, image_area, shape_count)
+    modes = (raw.FPDFTextObj_GetTextRenderMode(item) for item, _, _ in objects)
+    return Graphics(rules, image_area, shape_count, image_area > 0 and raw.FPDF_TEXTRENDERMODE_INVISIBLE in modes)
 
 
 def render(page: Any, turns: int, *, with_text: bool) -> "Image":

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 import regex
 
@@ -23,7 +24,7 @@ _LONG_TEXT = 6000
 
 def join_lines(lines: list[str]) -> str:
     parts = []
-    for line, below in zip(lines, lines[1:], strict=False):
+    for line, below in pairwise(lines):
         is_attached = len(line) > 1 and not line[-2].isspace()
         if line[-1] in f"-‐\xad{_BREAK}":  # Some fonts map every hyphen to the soft one.
             parts.append(line[:-1] + (_BREAK if is_attached else "- "))
@@ -42,10 +43,7 @@ def resolve_hyphens(passages: list[Passage]) -> list[Passage]:
 def _breaks(text: str) -> list[tuple[str, str]]:
     """Return what stands before and after each break, up to a space."""
     parts = text.split(_BREAK)
-    return [
-        (before[-80:].rpartition(" ")[2], after[:80].partition(" ")[0])
-        for before, after in zip(parts, parts[1:], strict=False)
-    ]
+    return [(before[-80:].rpartition(" ")[2], after[:80].partition(" ")[0]) for before, after in pairwise(parts)]
 
 
 def _halves(before: str, after: str) -> tuple[str, str]:
@@ -88,7 +86,7 @@ class _Spelling:
     @cached_property
     def _words(self) -> set[str]:
         """The words, and each pair of them that a hyphen joins."""
-        words = set()
+        words: set[str] = set()
         for token in {token for text in self._texts for token in text.lower().split() if _BREAK not in token}:
             words.update(re.findall(r"\w+", token), re.findall(r"\b(?=(\w+-\w+))", token.replace("‐", "-")))
         return words

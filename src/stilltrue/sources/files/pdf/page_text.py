@@ -132,11 +132,16 @@ class PageText:
 
     def _struck_by(self, strike: Box, characters: dict[int, Box]) -> list[int]:
         """A strike crosses the letters, unlike an underline, and ends with them, unlike a chart's or a table's rule."""
-        under = {index: box for index, box in characters.items() if strike.left < box.left + box.width / 2 < strike.right}
+        under = {
+            index: box for index, box in characters.items() if strike.left < box.left + box.width / 2 < strike.right
+        }
         if not under:
             return []
         # A strike may run on to the next cell or past a wide space, so one flush end is enough.
-        spare = min(box.left for box in under.values()) - strike.left, strike.right - max(box.right for box in under.values())
+        spare = (
+            min(box.left for box in under.values()) - strike.left,
+            strike.right - max(box.right for box in under.values()),
+        )
         is_flush = min(spare) < _FLUSH * next(iter(under.values())).height
         inks = [self._ink(index) for index in under if self.text[index].isalnum()]
         crossed = sum(ink.top < strike.middle < ink.bottom - ink.height / 4 for ink in inks)

@@ -9,11 +9,10 @@ from pypdfium2 import PdfiumError
 from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.files.pdf import form_labels, graphics, ocr_text
 from stilltrue.sources.files.pdf.annotations import MAX_ANNOTATIONS, read_annotations
-from stilltrue.sources.files.pdf.columns import order_columns
 from stilltrue.sources.files.pdf.file import PdfFile
 from stilltrue.sources.files.pdf.lines import Box, Line, Span
 from stilltrue.sources.files.pdf.page_text import PageText
-from stilltrue.sources.files.pdf.paragraphs import Paragraph, build_paragraphs, split_margins
+from stilltrue.sources.files.pdf.paragraphs import Paragraph, lay_out
 from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.pictures import reader
 from stilltrue.text.gibberish import without_lost_characters
@@ -23,20 +22,21 @@ if TYPE_CHECKING:
     from stilltrue.sources.pictures.scans import Scan
 
 # In characters: a page with less has no text of its own, and a stamp puts less outside the margins.
-_MIN_TEXT, _MAX_STAMP = 60, 250
+_MIN_TEXT, _MAX_STAMP = 60, 500
 # Shares of the page.
 _MIN_SCAN_AREA, _MARGIN = 0.25, 0.12
 # A page without text that has this many shapes may have its letters drawn as outlines.
 _MIN_OUTLINES = 20
 # Fewer lost characters are a formula's symbols or a few icons.
 _MIN_LOSS = 12
-_GARBLED = "Its font does not say which letters it draws."
+_GARBLED = "a font that does not name its letters"
 
 
 class PageReader:
     def __init__(self, pdf: PdfFile, source: SourceInput) -> None:
         self._pdf, self._source = pdf, source
-        self._unread: dict[str, list[int]] = defaultdict(list)
+        self._unread: dict[tuple[str, str], list[int]] = defaultdict(list)
+        """Page numbers, by cause and fix."""
         self._scans: dict[bytes, Scan] = {}
         self._ocr_count = 0
 
@@ -44,11 +44,13 @@ class PageReader:
         try:
             return self._read(index)
         except PdfiumError:
-            self._unread["It is damaged. Download or save the file again."].append(index + 1)
+            self._unread["damaged", "Download or save the file again."].append(index + 1)
             return []
 
     def describe_unread(self) -> str:
-        return " ".join(f"Could not read all of {format_pages(pages)}. {why}" for why, pages in self._unread.items())
+        return " ".join(
+            f"Not fully read: {format_pages(pages)} ({cause}). {fix}" for (cause, fix), pages in self._unread.items()
+        )
 
     def _read(self, index: int) -> list[Paragraph]:
         with self._pdf.open_page(index) as page:
@@ -56,7 +58,9 @@ class PageReader:
             drawn, added = graphics.find_graphics(page, text.turns), read_annotations(page, self._pdf.form, text)
             lines = text.read_lines(drawn.rules + added.strikes, is_form=bool(added.fields))
         if added.is_cut:
-            self._unread[f"It has over {MAX_ANNOTATIONS:,} fields and notes."].append(index + 1)
+            self._unread[f"over {MAX_ANNOTATIONS:,} fields and notes", "Print it to PDF, and add that."].append(
+                index + 1
+            )
         garbled, scanned = ocr_text.find_garbled(lines), []
         if _is_scan(_without(lines, garbled), drawn, text.box) and not (garbled and _is_small(drawn, text.box)):
             lines = _without(lines, garbled)
@@ -64,13 +68,13 @@ class PageReader:
         elif garbled:
             self._read_garbled(index, text, garbled)
         lines = form_labels.join_printed_values(_without_empty(lines))
-        paragraphs = _lay_out(form_labels.add_fields(lines, added.fields) if added.fields else lines, text.box)
+        paragraphs = lay_out(form_labels.add_fields(lines, added.fields) if added.fields else lines, text.box)
         for stamp in paragraphs if scanned else ():
             stamp.is_aside = True
         return [*scanned, *paragraphs, *(Paragraph(note, is_aside=True) for note in added.notes)]
 
     def _read_scan(self, index: int, turns: int, known_text: str) -> list[Paragraph]:
-        if not self._may_use_ocr(index, "It is a scan."):
+        if not self._may_use_ocr(index, "a scan or picture"):
             return []
         with self._pdf.open_page(index) as page:
             picture = graphics.render(page, turns, with_text=False)
@@ -79,10 +83,10 @@ class PageReader:
             self._scans[key] = reader.read_scan(picture, self._source)
         scan = self._scans[key]
         if scan.has_unread_text:
-            self._unread[reader.ILLEGIBLE_HINT].append(index + 1)
+            self._unread["illegible to OCR", reader.ILLEGIBLE_HINT].append(index + 1)
         elif not (scan.rows or known_text) and picture.entropy() > 0.1:
-            self._unread["It is a picture in which no text was found."].append(index + 1)
-        return _lay_out(ocr_text.scanned_lines(scan, known_text), Box(0, 0, 0, scan.height))
+            self._unread["a picture in which no text was found", reader.ILLEGIBLE_HINT].append(index + 1)
+        return lay_out(ocr_text.scanned_lines(scan, known_text), Box(0, 0, 0, scan.height))
 
     def _read_garbled(self, index: int, text: PageText, spans: list[Span]) -> None:
         size, read = sum(len(span.text) for span in spans), [""] * len(spans)
@@ -91,11 +95,11 @@ class PageReader:
                 picture = graphics.render(page, text.turns, with_text=True)
             read = ocr_text.read_spans(spans, picture, text.box, self._source.ocr())
             if sum(len(span.text) for span, new in zip(spans, read, strict=True) if not new) >= _MIN_LOSS:
-                self._unread[f"{_GARBLED} Export it again from the program that made it."].append(index + 1)
+                self._unread[_GARBLED, "Export it again from the program that made it."].append(index + 1)
         for span, new in zip(spans, read, strict=True):
             span.text = new
 
-    def _may_use_ocr(self, index: int, need: str) -> bool:
+    def _may_use_ocr(self, index: int, cause: str) -> bool:
         self._ocr_count += 1
         try:
             self._source.ocr()
@@ -104,7 +108,7 @@ class PageReader:
             fix = f"OCR reads {reader.MAX_PAGES:,} pages of a file. Split it, and add the parts."
         except UnreadableInputError as error:
             fix = str(error)
-        self._unread[f"{need} {fix}"].append(index + 1)
+        self._unread[cause, fix].append(index + 1)
         return False
 
 
@@ -114,6 +118,8 @@ def _is_scan(lines: list[Line], drawn: graphics.Graphics, page: Box) -> bool:
         return True
     if _is_small(drawn, page):
         return not lines and drawn.shape_count >= _MIN_OUTLINES
+    if drawn.has_hidden_text:
+        return False
     inner = (line for line in lines if abs(line.box.middle - page.middle) < (0.5 - _MARGIN) * page.height)
     return sum(len(line.text) for line in inner) < _MAX_STAMP
 
@@ -134,9 +140,3 @@ def _without_empty(lines: list[Line]) -> list[Line]:
     for span in spans:
         span.text = without_lost_characters(span.text).strip()
     return _without(lines, [span for span in spans if not span.text])
-
-
-def _lay_out(lines: list[Line], page: Box) -> list[Paragraph]:
-    header, body, footer = split_margins(lines, page)
-    above, below = ([Paragraph(line.text, in_margin=True, is_aside=True) for line in part] for part in (header, footer))
-    return [*above, *build_paragraphs(order_columns(body), page), *below]

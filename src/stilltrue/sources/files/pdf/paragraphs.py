@@ -6,6 +6,7 @@ from statistics import median, median_high
 
 import regex
 
+from stilltrue.sources.files.pdf.columns import order_columns
 from stilltrue.sources.files.pdf.hyphens import join_lines
 from stilltrue.sources.files.pdf.lines import Box, Line
 
@@ -29,8 +30,10 @@ class Paragraph:
     is_row: bool = False
     """Whether it starts with a row of a table or a form."""
     in_margin: bool = False
+    is_set_apart: bool = False
+    """Whether a blank parts it from the body, in the margin. It is a header or footer, or a sentence's odd line."""
     is_aside: bool = False
-    """Whether it stands outside the running text, as a header, a stamp or a note does."""
+    """Whether it is surely outside the running text, as a repeated header, a stamp or a note is."""
 
 
 def is_unfinished(text: str) -> bool:
@@ -45,7 +48,15 @@ def is_same_size(one: float, other: float) -> bool:
     return min(one, other) > 0.8 * max(one, other)
 
 
-def split_margins(lines: list[Line], page: Box) -> tuple[list[Line], list[Line], list[Line]]:
+def lay_out(lines: list[Line], page: Box) -> list[Paragraph]:
+    header, body, footer = _split_margins(lines, page)
+    above, below = _build_paragraphs(header, page), _build_paragraphs(footer, page)
+    for paragraph in above + below:
+        paragraph.is_set_apart = True
+    return [*above, *_build_paragraphs(order_columns(body), page), *below]
+
+
+def _split_margins(lines: list[Line], page: Box) -> tuple[list[Line], list[Line], list[Line]]:
     """Return the header, the body and the footer. Files draw them in any order."""
     by_height = sorted(lines, key=lambda line: line.box.middle)
     header = _set_apart(by_height, page.top, page.height)
@@ -65,7 +76,7 @@ def _set_apart(lines: list[Line], edge: float, page_height: float) -> list[Line]
     return lines[:count]
 
 
-def build_paragraphs(lines: list[Line], page: Box) -> list[Paragraph]:
+def _build_paragraphs(lines: list[Line], page: Box) -> list[Paragraph]:
     steps = [step for above, below in pairwise(lines) if (step := below.box.middle - above.box.middle) > 0]
     usual_step, paragraphs = median(steps or [0]), list[Paragraph]()
     # A line counts by its width, so that headings and labels do not set the usual height.
@@ -79,8 +90,9 @@ def build_paragraphs(lines: list[Line], page: Box) -> list[Paragraph]:
         is_next_cell = first and index and paragraphs[-1].is_row and _is_beside(first.box, line.box)
         if not (is_next_cell or (index and not is_row and _continues(above, line, paragraphs[-1], usual_step))):
             in_margin = abs(line.box.middle - page.middle) > (0.5 - _MARGIN) * page.height
+            size = line.box.height / usual_height
             starts_column, first = not index or line.box.bottom < above.box.top, line
-            paragraphs.append(Paragraph("", line.box.height / usual_height, False, starts_column, is_row, in_margin))
+            paragraphs.append(Paragraph("", size, starts_column=starts_column, is_row=is_row, in_margin=in_margin))
             groups.append([])
         groups[-1].append(line.text)
         paragraphs[-1].is_wrapped = not is_row and _is_full(line, nearby)
@@ -101,7 +113,9 @@ def _is_stretched(line: Line, nearby: list[Line]) -> bool:
     """Whether a line's gaps are wide only to justify it, which makes it end where the lines around it do."""
     if line.has_field or any(" " in span.text for span in line.spans):
         return False
-    offsets = (abs(one.box.left - line.box.left) + abs(one.box.right - line.box.right) for one in nearby if not _is_row(one))
+    offsets = (
+        abs(one.box.left - line.box.left) + abs(one.box.right - line.box.right) for one in nearby if not _is_row(one)
+    )
     return any(offset < line.box.height / 4 for offset in offsets)
 
 
