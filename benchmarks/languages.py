@@ -78,5 +78,6 @@ def main() -> None:
         rows = [row for name, held in chosen.items() for row in measure(Path(options.homes or scratch, name), *held)]
     table(["memory", "questions", "n", "first, without", "recall@10, without", "first", "recall@10"], rows)
 
+
 if __name__ == "__main__":
     main()
