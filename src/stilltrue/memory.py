@@ -198,6 +198,7 @@ class Memory:
         What was erased stays out, unless `again` is true. With `learn`, messages by `user` or `me` yield facts.
         """
         from stilltrue.ingest import importer
+        from stilltrue.ingest.embed import embed_pending
         from stilltrue.ingest.options import resolve_options
 
         if learn:
@@ -211,7 +212,7 @@ class Memory:
         job.run(source)
         report = job.finish()
         if embed and report.added + report.unchanged:
-            report = importer.embed_pending(report, self._context, progress)
+            report = embed_pending(report, self._context, progress)
             self._backlog.start_if_needed()
         return report
 

@@ -13,6 +13,7 @@ from stilltrue.forget.eraser import ErasedRows
 from stilltrue.forget.fingerprints import ChunkFingerprinter
 from stilltrue.forget.import_filter import ImportFilter
 from stilltrue.forget.mail_passwords import delete_passwords
+from stilltrue.forget.old_erasures import mark_erased_in_old_wording
 from stilltrue.forget.selection import ErasureSelection
 from stilltrue.observations import Observation
 from stilltrue.results.erasures import ErasureReport
@@ -141,6 +142,8 @@ def _delete_feed_items(tx: Transaction, selection: ErasureSelection) -> set[byte
 def _delete_text(tx: Transaction, selection: ErasureSelection, gids: list[bytes], *, in_every_scope: bool) -> None:
     """Delete the chunks, messages, watches and log entries, and write the tombstones."""
     tombstones, erased = Tombstones(tx), list(delete.load_chunks_to_erase(tx, selection.chunks))
+    if not selection.blocks_phrase:  # A blocked phrase is recognised in any wording.
+        mark_erased_in_old_wording(tx, erased)
     for chat in selection.titles:
         chats.rename(tx, chat, None)
     whole_series = delete.fully_erased_event_series(tx, () if selection.is_echo else selection.chunks)

@@ -1,6 +1,6 @@
 """Keep erased text and blocked phrases out of an import."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import chain, pairwise
@@ -29,12 +29,12 @@ from stilltrue.forget.fingerprints import (
     identifying_time_and_author,
 )
 from stilltrue.store.blocklist import Blocklist
-from stilltrue.store.database import Database
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.tombstones import (
     Fingerprint,
     Tombstones,
     copied_sentence_fingerprint,
+    old_source_fingerprint,
     row_fingerprint,
     screen_line_fingerprint,
     sentence_fingerprint,
@@ -54,6 +54,8 @@ from stilltrue.text.erasable_parts import (
 )
 from stilltrue.text.phrases import strip_home_directory
 
+_SOURCE_MARKS = source_fingerprint, old_source_fingerprint
+
 ScopedLocations = list[tuple[str | None, str]]
 """The scopes and locations that some tombstone is bound to."""
 
@@ -68,7 +70,9 @@ class ImportFilter:
         self._tombstones, self._scope, self._scopes, self._again = tombstones, scope, (None, scope), again
         self._scopes_with_tombstones_at = cache(
             lambda location: [
-                one for one in self._scopes if tombstones.has_from_any_device(source_fingerprint(one, location))
+                one
+                for one in self._scopes
+                if any(tombstones.has_from_any_device(mark(one, location)) for mark in _SOURCE_MARKS)
             ]
         )
 
@@ -100,15 +104,15 @@ class ImportFilter:
         return replace(document, passages=chain([first], rest), title=title, thread=thread)
 
     def erased_sentences(self, document: Document, location: str) -> Iterator[str]:
-        """Yield the sentences that were erased with their whole passage, or from this location."""
+        """Yield the sentences that were erased with their whole passage, from this location, or from everywhere."""
         gid, time, sent = self._identify(document)
         scoped_locations = self._blocked_locations(sent, [location] if location else [], gid)
         for text in (passage.text for passage in document.passages):
             is_whole = self.is_text_erased(text, sent, (time, document.author)) or self._is_erased_in_another_form(
                 text, document.kind, document.app, sent, scoped_locations
             )
-            for start, end in possible_sentence_spans(text) if is_whole or scoped_locations else ():
-                if is_whole or self._is_sentence_erased(text[start:end], scoped_locations, False):
+            for start, end in possible_sentence_spans(text):
+                if is_whole or self._is_sentence_erased(text[start:end], scoped_locations, sent is None):
                     yield normalize_sentence(text[start:end])
 
     def filter_stored_chunk(self, chunk: ErasedChunk) -> ErasedChunk:
@@ -247,20 +251,6 @@ class ImportFilter:
             return False
         names = item.author, item.app, item.ref, *map(strip_home_directory, (item.url, *locations))
         return any([*map(self.blocklist.has, names)])
-
-
-def erased_text_finder(
-    database: Database, location: str, again: bool
-) -> Callable[[Iterable[Document]], set[str]] | None:
-    """Return a function that gives a source's erased sentences, or `None` if the memory has no erasures."""
-
-    def find(documents: Iterable[Document]) -> set[str]:
-        with database.write() if again else database.read() as tx:
-            erased = ImportFilter(Tombstones(tx), tx.scope, again)
-            return {sentence for document in documents for sentence in erased.erased_sentences(document, location)}
-
-    with database.read() as tx:
-        return find if Tombstones(tx).exist else None
 
 
 def _without_spans(text: str, spans: list[tuple[int, int]]) -> str:

@@ -15,9 +15,9 @@ from stilltrue.clock import from_micros, to_micros
 from stilltrue.context import Context
 from stilltrue.disk import is_file_missing
 from stilltrue.documents import DIRECT_INPUT, UPLOAD_PREFIX, Document, SourceVersion, digest
-from stilltrue.errors import EmbedderError, StilltrueError, UnreadableInputError, UsageError
+from stilltrue.errors import StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.forget.import_filter import erased_text_finder
+from stilltrue.forget.old_erasures import find_old_erasures, lift_old_erasure
 from stilltrue.ingest import file_versions, whatsapp_matching
 from stilltrue.ingest.batches import BatchWriter
 from stilltrue.ingest.exports import ExportImporter, is_export_record
@@ -30,12 +30,10 @@ from stilltrue.ingest.project_scopes import TranscriptScopes
 from stilltrue.ingest.report import ImportLog
 from stilltrue.messages import user_message
 from stilltrue.models import ocr
-from stilltrue.models.embedders.multilingual import MULTILINGUAL_MODEL
 from stilltrue.net import FetchedPage, strip_credentials
 from stilltrue.results.ingest import AddReport, PossibleFileVersions
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.search.language_survey import count_new_text
-from stilltrue.search.multilingual_index import backlog_notes
 from stilltrue.sources import folders
 from stilltrue.sources.browsers import history
 from stilltrue.sources.calendars.reader import read_calendar
@@ -50,7 +48,7 @@ from stilltrue.sources.formats import (
     USER_MESSAGE_READERS,
     choose_reader,
 )
-from stilltrue.sources.former_readers import read_unless_erased
+from stilltrue.sources.former_readers import AGAIN_ADVICE, read_unless_erased
 from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, content_digest
 from stilltrue.store import sources
 from stilltrue.text.formatting import format_count
@@ -71,12 +69,8 @@ ImportItem = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload
 ImportInput = ImportItem | Iterable[ImportItem]
 
 MAX_STREAM_MB = 256
-# A small memory's older text is brought up to date at once, in a second or two.
-_MAX_BACKLOG_AWAITED = 48
-_MULTILINGUAL_NOTE = (
-    "Some of your text is not English, so it is now searched with a multilingual model too: "
-    f"{MULTILINGUAL_MODEL.repository}, a download of {MULTILINGUAL_MODEL.megabytes} MB, made once."
-)
+# Raising this has every source read again. List the documents to rewrite in `old_wording` too.
+_READERS_VERSION = 2
 _NO_SUCH_FILE = "There is no such file or folder. Check the path; a URL starts with https://."
 
 
@@ -95,23 +89,6 @@ class _OpenSource:
     """Whether the user named it, as opposed to its being found in a folder."""
     version: SourceVersion | None = None
     """Set for a source that arrives in parts. They share a version, so that no part replaces another."""
-
-
-def embed_pending(report: AddReport, context: Context, progress: ProgressCallback) -> AddReport:
-    """Embed every chunk that has no vector, and add the outcome to the report."""
-    with context.database.read() as tx:
-        was_multilingual = context.embedding.has_multilingual_vectors(tx)
-    try:
-        embedded = context.embedding.embed_pending(progress)
-        if context.embedding.has_backlog():
-            context.embedding.embed_backlog(progress, _MAX_BACKLOG_AWAITED)
-    except EmbedderError as error:
-        prefix = "" if error.code == "multilingual_unusable" else "Stored for keyword search only. "
-        return replace(report, notes=[*report.notes, f"{prefix}{error}"])
-    with context.database.read() as tx:
-        is_now_multilingual = context.embedding.has_multilingual_vectors(tx) and not was_multilingual
-        notes = [_MULTILINGUAL_NOTE, *backlog_notes(tx)] if is_now_multilingual else []
-    return replace(report, embedded=embedded, notes=[*report.notes, *notes])
 
 
 class Importer:
@@ -327,6 +304,9 @@ class Importer:
         )
         if version is None:
             return
+        old_erasures = find_old_erasures(self._database, version, content, again=self._options.again)
+        if old_erasures.is_from_this_file and self._keeps_old_reading(version):
+            return
         size = source.stream.seek(0, os.SEEK_END)
         source.stream.seek(0)
         reader_input = SourceInput(
@@ -347,15 +327,29 @@ class Importer:
             path=source.path,
             is_named=source.is_named,
             upload_path=source.name if source.location.startswith(UPLOAD_PREFIX) else None,
-            find_erased=erased_text_finder(self._database, source.location, self._options.again),
+            find_erased=old_erasures.find,
+            has_old_erasure=old_erasures.is_from_this_file,
         )
         may_be_empty = reader is read_calendar if page else reader in READERS_ALLOWING_EMPTY and not source.is_named
         documents = read_unless_erased(reader, reader_input)
         has_content = self._store(version, documents, is_page=bool(page), may_be_empty=may_be_empty)
+        if old_erasures.find and self._options.again:
+            self._batches.flush()
+            lift_old_erasure(self._database, source.location)
         if not (has_content or may_be_empty or reader in READERS_WITHOUT_TEXT):
             raise UnreadableInputError("It has no text.")
         if not has_content and source.name.suffix.lower() == ".zip":
             self.log.note(shown_name, "It holds no export, so it was passed over. To read its files, add it by itself.")
+
+    def _keeps_old_reading(self, version: SourceVersion) -> bool:
+        """Leave an unchanged file as an earlier version read it, and say so. Return False if the file has changed."""
+        with self._database.read() as tx:
+            count = sources.import_state(tx, version).same_bytes_chunks
+        if count:
+            self.tally.unchanged += count
+            note = f"It was not read again, since text that you erased from it could come back. {AGAIN_ADVICE}"
+            self.log.note(display_location(version.location), note)
+        return bool(count)
 
     def _version_to_import(self, source: _OpenSource, reader: object, content: bytes) -> SourceVersion | None:
         """Return `None` if this version is stored already, or has been replaced by a newer file."""
@@ -364,7 +358,7 @@ class Importer:
             variant = str(ocr.is_installed())
         elif reader in TIME_DEPENDENT_READERS:  # A calendar's endless series reach further each month.
             variant = f"{self._clock.now():%Y-%m} {source.is_named}"
-        settings_digest = digest(options.date_order, self._database.scope, variant)
+        settings_digest = digest(options.date_order, self._database.scope, variant, _READERS_VERSION)
         version = SourceVersion(source.location, content + settings_digest, None, to_micros(source.time))
         with self._database.read() as tx:
             state = sources.import_state(tx, version)

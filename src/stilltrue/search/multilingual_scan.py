@@ -42,6 +42,9 @@ class MultilingualScan:
         """The chunks that are compared by the multilingual embedder."""
         self._is_across: BoolArray = languages == ChunkLanguage.ENGLISH if is_query_foreign else self.is_foreign
 
+    def handles_chunk(self, number: int) -> bool:
+        return number < len(self.handles) and bool(self.handles[number])
+
     def shortlist(self, allowed: BoolArray, depth: int) -> ChunkIdArray:
         found = self._scan.shortlist(allowed & self.handles, depth)
         return np.concatenate([found, self._usual.shortlist(allowed & ~self.handles, depth)]) if self._usual else found

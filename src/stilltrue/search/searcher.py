@@ -347,7 +347,7 @@ def _with_masked_vectors(
 def _with_masked_multilingual_scores(
     scan: MultilingualScan | None, pool: fusion.CandidateChunks, masked: dict[int, Chunk]
 ) -> fusion.CandidateChunks:
-    if not (scan and (handled := {number: chunk for number, chunk in masked.items() if scan.handles[number]})):
+    if not (scan and (handled := {number: chunk for number, chunk in masked.items() if scan.handles_chunk(number)})):
         return pool
     matrices = embed_chunks(scan.embedder, [(chunk.title, chunk.heading, chunk.text) for chunk in handled.values()])
     cosines = pool.cosines.copy()

@@ -27,10 +27,10 @@ def estimate_tokens(text: str) -> int:
 
 def chunk_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
     """Join paragraphs into chunks. No chunk crosses a heading or a page, and a heading stays with its text."""
-    return _pack(Passage(remove_encoded_data(one.text), one.heading, one.page) for one in paragraphs)
+    return pack_paragraphs(Passage(remove_encoded_data(one.text), one.heading, one.page) for one in paragraphs)
 
 
-def _pack(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
+def pack_paragraphs(paragraphs: Iterable[Passage]) -> Iterator[Passage]:
     texts: list[str] = []
     size, previous, has_body = 0, Passage(""), False
     for paragraph in paragraphs:
@@ -56,7 +56,7 @@ def chunk_record(text: str) -> list[Passage]:
     text = _tidy(text)
     if estimate_tokens(text) <= MAX_CHUNK_TOKENS:
         return [Passage(text)] if text else []
-    return list(_pack(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
+    return list(pack_paragraphs(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
 
 
 def _tidy(text: str) -> str:

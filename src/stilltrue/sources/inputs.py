@@ -84,7 +84,11 @@ class SourceInput:
     upload_path: PurePath | None = None
     """Set only for an upload: its name, after its folders if it came in a dropped folder."""
     find_erased: Callable[[Iterable[Document]], set[str]] | None = None
-    """Returns the documents' erased sentences. `None` if the memory has no erasures."""
+    """Returns the documents' erased sentences. `None` if the memory has no erasures from an earlier version."""
+    has_old_erasure: bool = False
+    """Whether text was erased from this file as an earlier version worded it."""
+    is_verbatim: bool = False
+    """Whether to read text and tables as that version did, with their markup and encoded data."""
 
     def check_size_limit(self, megabytes: int) -> None:
         if self.size > megabytes * MB:

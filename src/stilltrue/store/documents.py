@@ -54,6 +54,12 @@ def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
     return tx.rows(query, digest(tx.scope, content))
 
 
+def read_by_old_version(tx: Transaction, gids: Iterable[bytes]) -> set[bytes]:
+    """Return those of the documents whose text is still as format 1's readers worded it."""
+    query = "SELECT 1 FROM documents JOIN old_wording ON document = id WHERE gid = ?"
+    return {gid for gid in gids if tx.value(query, gid)}
+
+
 class DocumentWriter:
     """Writes documents within one write transaction. Call `save` before the transaction ends."""
 
@@ -85,7 +91,7 @@ class DocumentWriter:
         gid = file_ids.document_gid(tx, source, document)
         if not self._admit_message_version(gid, document):
             return 0
-        query = "SELECT id, outdated OR kind = ? OR id IN filtered FROM documents WHERE gid = ?"
+        query = "SELECT id, outdated OR kind = ? OR id IN filtered OR id IN old_wording FROM documents WHERE gid = ?"
         [(stored, is_incomplete)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False)]
         key, former = self._find_origin(source_id, source, document, stored)
         if stored:
@@ -127,6 +133,7 @@ class DocumentWriter:
 
     def _update(self, number: int, gid: bytes, document: Document) -> None:
         self._tx.update_stamped("documents", number, outdated=0, **_columns(gid, document))
+        self._tx.rows("DELETE FROM old_wording WHERE document = ?", number)
         self._chunks.write(number, gid, document, is_new=False)
 
     def _record_new_location(self, document: int, location: str, *, is_whole_file: bool) -> None:
@@ -150,6 +157,11 @@ class DocumentWriter:
         """Mark a source as completely read, and drop the documents that it no longer has, except for history."""
         source_id = self._source_id(source)
         self._delete_origins(f"source = ? AND version != ? AND {IS_NOT_HISTORY_SQL}", source_id, source.version)
+        text_file = (
+            "SELECT 1 FROM origins JOIN documents ON id = document WHERE source = ?1 AND key = '' AND kind = 'text'"
+        )
+        if self._tx.value(text_file, source_id):  # Format 1 took some diaries for chats.
+            self._delete_origins("source = ? AND key != '' AND document IN old_wording", source_id)
         self._tx.rows("UPDATE sources SET whole = 1 WHERE id = ?", source_id)
         if "://" in source.location:  # A web page is the same page, whichever device read it before.
             other = "SELECT id FROM sources WHERE location = ? AND scope = ? AND elsewhere"

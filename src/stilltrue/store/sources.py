@@ -23,6 +23,8 @@ class SourceImportState(NamedTuple):
     left_out: int
     is_replaced: bool
     """Whether another source has a newer version of these exact bytes."""
+    same_bytes_chunks: int
+    """The number of chunks that these bytes gave, even if they were read with other settings or by another version."""
 
 
 class SourceLocation(NamedTuple):
@@ -38,9 +40,13 @@ def import_state(tx: Transaction, source: SourceVersion) -> SourceImportState:
     )
     same = [row for row in rows if row[1] == source.version]
     count = "SELECT count(*) FROM origins JOIN chunks USING (document) WHERE source = ? AND NOT outdated"
-    chunks = sum(tx.value(count, row[0]) for row in same) if all(row[2] for row in same) else 0
-    is_replaced = any(row[4] and row[1][:_DIGEST_BYTES] == source.version[:_DIGEST_BYTES] for row in rows)
-    return SourceImportState(bool(rows), any(row[5] for row in rows), chunks, sum(row[3] for row in same), is_replaced)
+    same_bytes = [row for row in rows if row[1][:_DIGEST_BYTES] == source.version[:_DIGEST_BYTES]]
+    counts = {row[0]: tx.value(count, row[0]) for row in same_bytes}
+    chunks = sum(counts[row[0]] for row in same) if all(row[2] for row in same) else 0
+    is_replaced = any(row[4] for row in same_bytes)
+    return SourceImportState(
+        bool(rows), any(row[5] for row in rows), chunks, sum(row[3] for row in same), is_replaced, sum(counts.values())
+    )
 
 
 def locations_with_digest(tx: Transaction, digest: bytes) -> list[str]:

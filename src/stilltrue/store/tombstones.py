@@ -30,6 +30,11 @@ def chunk_fingerprint(gid: bytes) -> Fingerprint:
 
 def source_fingerprint(scope: str | None, location: str) -> Fingerprint:
     """Record that some fingerprint is bound to this file or message."""
+    return "bound to", scope, location
+
+
+def old_source_fingerprint(scope: str | None, location: str) -> Fingerprint:
+    """Record that text was erased from this file as format 1's readers worded it."""
     return "source", scope, location
 
 

@@ -1,5 +1,7 @@
 """Splits search hits into quotable sentences, and measures how well each fits the question."""
 
+from stilltrue.models.embedders.protocol import Embedder
+from stilltrue.store.index.vectors import FloatArray
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -81,16 +83,25 @@ def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list
     for hit in hits:
         whole = cover(f"{title_breadcrumb(hit.title, hit.heading)} {indexable_url(hit.url)} {hit.text}")
         quotes += [Quote(hit, start, end, cover(hit.text[start:end]), whole) for start, end in quotable_spans(hit)]
-    if found.embedder is None or found.vector is None or not quotes:
+    if found.vector is None and found.multilingual is None:
         return quotes
     best = sorted(quotes, key=lambda quote: -(quote.hit.score + 3 * quote.coverage))[:MAX_EMBEDDED_SENTENCES]
-    texts = [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in best]
+    scan, cosines = found.multilingual, dict[int, float]()
+    foreign = [quote for quote in best if scan and scan.handles_chunk(quote.hit.id.number)]
     try:
-        vectors = found.embedder.embed(texts)
+        if scan:
+            cosines |= _cosines(found, scan.embedder, scan.query, foreign)
+        if found.embedder and found.vector is not None:
+            cosines |= _cosines(found, found.embedder, found.vector, [one for one in best if one not in foreign])
     except EmbedderError as error:
         found.result.notes.append(f"Sentences were chosen by keyword only. {error}")
         return quotes
-    return [replace(quote, cosine=float(vector @ found.vector)) for quote, vector in zip(best, vectors, strict=True)]
+    return [replace(quote, cosine=cosines.get(id(quote))) for quote in best]
+
+
+def _cosines(found: DetailedSearchResult, embedder: Embedder, query: FloatArray, quotes: list[Quote]) -> dict[int, float]:
+    texts = [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in quotes]
+    return dict(zip(map(id, quotes), (embedder.embed(texts) @ query).tolist(), strict=True)) if quotes else {}
 
 
 def quotable_spans(hit: Chunk) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
 from stilltrue.errors import EmbedderError, StilltrueError
-from stilltrue.ingest.importer import embed_pending
+from stilltrue.ingest.embed import embed_pending
 from stilltrue.ingest.watch import mail_login
 from stilltrue.ingest.watch.check import RESCAN_INTERVAL_SECONDS, FileStates, check_watch
 from stilltrue.net import TOTAL_TIMEOUT_SECONDS, NetworkClient, is_mailbox_url

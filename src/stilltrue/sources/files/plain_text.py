@@ -10,7 +10,7 @@ from typing import TextIO
 from stilltrue.documents import Document, Passage
 from stilltrue.errors import UnreadableInputError
 from stilltrue.messages import user_message
-from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs
+from stilltrue.sources.chunking import HeadingTracker, chunk_paragraphs, pack_paragraphs
 from stilltrue.sources.encoded_data import remove_encoded_data
 from stilltrue.sources.files.markdown import resolve_markup
 from stilltrue.sources.files.note_properties import read_properties
@@ -44,10 +44,13 @@ def _read(source: SourceInput, clean: Callable[[str], str]) -> Iterator[Document
     if len(_NOT_TEXT.findall(sample)) > 4 + len(sample) // 10:
         raise UnreadableInputError(user_message("unknown_format"))
     file.seek(0)
-    if source.size <= MAX_WHOLE_MB * MB:
+    if source.size <= MAX_WHOLE_MB * MB and not source.is_verbatim:
         file = io.StringIO(clean(file.read()))
     lines = iter(lambda: file.readline(_PART_CHARACTERS), "")
-    note = read_properties(source, list(islice(lines, _HEAD_LINES)))
+    note = read_properties(source, head := list(islice(lines, _HEAD_LINES)))
+    if source.is_verbatim:
+        chunks = pack_paragraphs(split_paragraphs(chain(head, lines)))
+        return source.single_document("text", chunks, _first_heading(head), note.time, note.day)
     chunks = chunk_paragraphs(split_paragraphs(chain(note.lines, lines)))
     passages = (replace(one, heading=" › ".join(filter(None, [*note.labels, one.heading])) or None) for one in chunks)
     return source.single_document("text", passages, note.title or _first_heading(note.lines), note.time, note.day)

@@ -30,6 +30,11 @@ _HEADING_WORD = re.compile(
 )
 
 
+def classify_by_figures(first: list[str]) -> FirstRow:
+    """Classify as version 0.1.0 did, to recognise the rows that were erased then."""
+    return "data" if any(map(_is_figure, first[:2])) else "headings"
+
+
 def classify_first_row(first: list[str], rows: list[list[str]]) -> FirstRow:
     if _counts_up(first[1:]):
         return "headings"

@@ -17,7 +17,7 @@ from stilltrue.errors import UnreadableInputError, UsageError
 from stilltrue.sources.chunking import chunk_record
 from stilltrue.sources.date_orders import DateOrderDetector, NumericDate
 from stilltrue.sources.encoded_data import remove_encoded_data
-from stilltrue.sources.files.table_headings import FIGURE, classify_first_row
+from stilltrue.sources.files.table_headings import FIGURE, classify_by_figures, classify_first_row
 from stilltrue.sources.inputs import MB, SourceInput, clean_field
 from stilltrue.text.secrets.label_words import is_secret_column, mentions_a_secret
 
@@ -122,7 +122,7 @@ def _documents(source: SourceInput, table: Table, rows: Callable[[], _NumberedRo
     for number, row in rows():
         pairs = zip_longest(layout.headings, row, fillvalue="")
         text = "\n".join(f"{name}: {value}" if name else value for name, value in pairs if value)
-        passages = chunk_record(remove_encoded_data(text))
+        passages = chunk_record(text if source.is_verbatim else remove_encoded_data(text))
         if not passages or row == layout.headings:
             continue
         written, time = dates.read(number, row)
@@ -223,18 +223,20 @@ def _separator_and_layout(source: SourceInput) -> tuple[str, _TableLayout]:
     if 3 * agreeing < len(rows) and max(map(len, (cells for _, cells in rows))) > len(rows[0][1]) == 1:
         separator = "\t"  # One column, with a stray comma here and there.
         rows, width, _ = samples[separator]
-    return separator, _find_headings(rows, width)
+    return separator, _find_headings(rows, width, by_figures=source.is_verbatim)
 
 
-def _find_headings(rows: list[tuple[int, list[str]]], width: int) -> _TableLayout:
-    """The headings are the first row to fill the table's width."""
+def _find_headings(rows: list[tuple[int, list[str]]], width: int, *, by_figures: bool = False) -> _TableLayout:
+    """The headings are the first row to fill the table's width. With `by_figures`, only figures mark it as data."""
     filled = max((sum(map(bool, cells)) for _, cells in rows), default=0)
     top = next((n for n, (_, row) in enumerate(rows) if _may_be_header(row, width, filled)), 0)
     if not rows:
         return _TableLayout([], [], 1)
     number, cells = rows[top]
     above = [" ".join(filter(None, cells)) for _, cells in rows[:top]]
-    first_row = classify_first_row(cells, [row for _, row in rows[top + 1 :]])
+    first_row = (
+        classify_by_figures(cells) if by_figures else classify_first_row(cells, [row for _, row in rows[top + 1 :]])
+    )
     if first_row == "data" or len(rows) == 1:
         return _TableLayout(above, [], number)
     return _TableLayout(above, [" ".join(cell.split()) for cell in cells], number + 1, first_row == "unclear")

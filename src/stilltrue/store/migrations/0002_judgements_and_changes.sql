@@ -108,3 +108,9 @@ END;
 CREATE VIRTUAL TABLE keyword_terms USING fts5vocab (keywords, row);
 -- Format 1 did not index folders, the words in identifiers, or phone numbers. Chunks up to this one are indexed again.
 INSERT INTO meta SELECT 'keywords outdated', max(id) FROM chunks HAVING count(*);
+
+-- This device's own: the documents that format 1's readers worded. Each is rewritten when its source is next read.
+CREATE TABLE old_wording (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE) STRICT;
+INSERT INTO old_wording
+SELECT id FROM documents WHERE kind IN ('text', 'html', 'pdf', 'docx', 'picture', 'row', 'message', 'quoted');
+INSERT INTO meta SELECT 'has old erasures', 1 FROM erasures LIMIT 1;

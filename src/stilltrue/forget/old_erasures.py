@@ -1,0 +1,53 @@
+"""Find erasures of text as version 0.1.0 worded it. `sources/former_readers.py` says why they matter."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from stilltrue.documents import FILE_KINDS, Document, SourceVersion
+from stilltrue.forget.import_filter import ImportFilter
+from stilltrue.store import documents, sources
+from stilltrue.store.database import Database, Transaction
+from stilltrue.store.delete import ErasedChunk
+from stilltrue.store.tombstones import Tombstones, old_source_fingerprint
+
+# The `meta` key that migration 2 sets if anything had been erased.
+HAS_OLD_ERASURES = "has old erasures"
+
+
+class OldErasures(NamedTuple):
+    is_from_this_file: bool = False
+    find: Callable[[Iterable[Document]], set[str]] | None = None
+    """Returns the documents' erased sentences. `None` if the memory has no old erasures."""
+
+
+def find_old_erasures(database: Database, source: SourceVersion, content: bytes, *, again: bool) -> OldErasures:
+    """Look them up for a source and for the copies of it that were added before. With `again`, lift them."""
+
+    def find(read: Iterable[Document]) -> set[str]:
+        with database.write() if again else database.read() as tx:
+            erased = ImportFilter(Tombstones(tx), tx.scope, again)
+            return {sentence for document in read for sentence in erased.erased_sentences(document, source.location)}
+
+    with database.read() as tx:
+        if not (tombstones := Tombstones(tx)).exist:
+            return OldErasures()
+        locations = {source.location, *sources.locations_with_digest(tx, content)}
+        is_from_this_file = any(tombstones.has(old_source_fingerprint(tx.scope, one)) for one in locations)
+        if not (is_from_this_file or tx.meta(HAS_OLD_ERASURES)):
+            return OldErasures()
+    return OldErasures(is_from_this_file and not again, find)
+
+
+def lift_old_erasure(database: Database, location: str) -> None:
+    """Call this once the file has been read in spite of its erasure."""
+    with database.write() as tx:
+        Tombstones(tx).remove(old_source_fingerprint(tx.scope, location))
+
+
+def mark_erased_in_old_wording(tx: Transaction, erased: Collection[ErasedChunk]) -> None:
+    """Note which files lose text that has not been read again since the upgrade. Call this before deleting it."""
+    outdated = documents.read_by_old_version(tx, {chunk.document for chunk in erased if chunk.kind in FILE_KINDS})
+    if old := [chunk for chunk in erased if chunk.document in outdated]:
+        tx.set_meta(HAS_OLD_ERASURES, 1)
+        files = {(chunk.scope, location) for chunk in old if chunk.kind != "row" for location in chunk.locations}
+        Tombstones(tx).add(old_source_fingerprint(*file) for file in files)
