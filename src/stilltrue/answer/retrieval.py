@@ -5,8 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from stilltrue.answer import other_languages
 from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs
 from stilltrue.answer.extractive import answer_hits
+from stilltrue.answer.extractive.format_answer import UNSURE_MESSAGES
+from stilltrue.answer.named_folders import without_sibling_folders
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import agenda, generic_questions, passage_answers
 from stilltrue.answer.quotes.select_sentences import as_hit
@@ -31,6 +34,7 @@ MAX_DIGEST_PASSAGES = 8
 def search(context: Context, question: ContextualQuestion) -> DetailedSearchResult:
     filters = narrow_to_period(question.filters, question.event_period, context.calendar())
     found = context.searcher.search(question.full_text, MAX_HITS, filters, spread=False)
+    found = without_sibling_folders(question.full_text, found)
     hits = [hit for hit in found.result.hits if hit.id not in question.excluded_chunks]
     return replace(found, result=replace(found.result, hits=hits, range=question.event_period or found.result.range))
 
@@ -46,9 +50,15 @@ def search_and_answer(context: Context, question: ContextualQuestion, found: Det
     is_of_others = found.query.authors and not (question.event_period or mentions_user)
     if period and generic_questions.is_generic_question(question.full_text, found) and not (is_listed or is_of_others):
         return _digest(context, question, found, period)
+    # No list tells the verbs of "what did I do?" in other languages. One word that is nowhere in memory may be such.
+    words = [match for match in found.matches if match.key.role == "word"]
+    if period and found.query.is_foreign and len(words) == 1 and not len(words[0].chunks):
+        return _digest(context, question, found, period).as_unsure(UNSURE_MESSAGES["weak"])
     if found.is_listing:
         return passage_answers.answer_with_passages(context, question, found)
-    return answer_hits.answer_from_hits(context, question, found)
+    return other_languages.complete_answer(
+        context, question, found, answer_hits.answer_from_hits(context, question, found)
+    )
 
 
 def narrow_to_period(filters: SearchFilters, period: TimeRange | None, calendar: UserCalendar) -> SearchFilters:

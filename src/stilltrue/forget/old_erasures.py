@@ -12,6 +12,7 @@ from stilltrue.store.tombstones import Tombstones, old_source_fingerprint
 
 # The `meta` key that migration 2 sets if anything had been erased.
 HAS_OLD_ERASURES = "has old erasures"
+_WHOLE_FILE_KINDS = frozenset(FILE_KINDS) - {"row"}
 
 
 class OldErasures(NamedTuple):
@@ -46,8 +47,10 @@ def lift_old_erasure(database: Database, location: str) -> None:
 
 def mark_erased_in_old_wording(tx: Transaction, erased: Collection[ErasedChunk]) -> None:
     """Note which files lose text that has not been read again since the upgrade. Call this before deleting it."""
-    outdated = documents.read_by_old_version(tx, {chunk.document for chunk in erased if chunk.kind in FILE_KINDS})
+    outdated = documents.read_by_old_version(tx, {chunk.document for chunk in erased})
     if old := [chunk for chunk in erased if chunk.document in outdated]:
         tx.set_meta(HAS_OLD_ERASURES, 1)
-        files = {(chunk.scope, location) for chunk in old if chunk.kind != "row" for location in chunk.locations}
+        files = {
+            (chunk.scope, location) for chunk in old if chunk.kind in _WHOLE_FILE_KINDS for location in chunk.locations
+        }
         Tombstones(tx).add(old_source_fingerprint(*file) for file in files)

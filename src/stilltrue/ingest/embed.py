@@ -7,6 +7,7 @@ from stilltrue.errors import EmbedderError
 from stilltrue.models.embedders.multilingual import MULTILINGUAL_MODEL
 from stilltrue.results.ingest import AddReport
 from stilltrue.results.progress import ProgressCallback
+from stilltrue.search.indexing import update_keyword_index
 from stilltrue.search.multilingual_index import backlog_notes
 
 # A small memory's older text is brought up to date at once, in a second or two.
@@ -22,6 +23,7 @@ def embed_pending(report: AddReport, context: Context, progress: ProgressCallbac
     with context.database.read() as tx:
         was_multilingual = context.embedding.has_multilingual_vectors(tx)
     try:
+        update_keyword_index(context.database, progress, _MAX_BACKLOG_AWAITED)
         embedded = context.embedding.embed_pending(progress)
         if context.embedding.has_backlog():
             context.embedding.embed_backlog(progress, _MAX_BACKLOG_AWAITED)

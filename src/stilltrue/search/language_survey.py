@@ -7,7 +7,7 @@ from stilltrue.text.languages import ENGLISH, detect_language, is_foreign
 
 _MAX_SAMPLED = 2000
 # A real share is this much of the passages, in several documents or one long one. So one spam mail is never enough.
-_MIN_SHARE, _MIN_DOCUMENTS, _MIN_PASSAGES_OF_FEWER_DOCUMENTS = 0.05, 3, 20
+_MIN_SHARE, _MIN_DOCUMENTS, _MIN_PASSAGES_OF_FEWER_DOCUMENTS = 0.04, 3, 20
 # This many foreign passages are worth finding in a memory of any size, unless they are as rare as spam.
 _ENOUGH_PASSAGES, _MIN_SHARE_IF_ENOUGH = 200, 0.01
 _MAX_LANGUAGES, _MIN_SHARE_OF_FOREIGN = 3, 0.1

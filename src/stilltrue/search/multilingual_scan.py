@@ -64,13 +64,20 @@ class MultilingualScan:
         scores: FloatArray = values + gains * self._is_across[list(rows)]
         return scores
 
-    def most_similar(self, tx: Transaction, vector: FloatArray, among: BoolArray, count: int) -> dict[int, float]:
-        """Return the similarity of the `count` chunks nearest to another multilingual vector, the nearest first."""
-        rows = multilingual_vectors.fetch(
-            tx, VectorScan(self._words, vector).shortlist(among & self._is_embedded, count)
-        )
-        found = {chunk: similarity(matrix, vector) for chunk, matrix in rows.items()}
-        return {chunk: found[chunk] for chunk in sorted(found, key=lambda chunk: -found[chunk])[:count]}
+    def resembling(self, tx: Transaction, chunk: int, among: BoolArray, count: int) -> dict[int, float]:
+        """Return the chunks nearest to both a chunk and the query, with their similarity to the chunk.
+
+        If the query and that chunk are English, only chunks in other languages are considered.
+        """
+        if not (matrices := multilingual_vectors.fetch(tx, np.array([chunk]))):
+            return {}
+        anchor = matrices[chunk][0] / np.linalg.norm(matrices[chunk][0].astype(np.float32))
+        eligible = self._is_embedded if self.handles_chunk(chunk) else self.handles
+        size = min(len(among), len(eligible))
+        nearest = VectorScan(self._words, anchor + self.query).shortlist(among[:size] & eligible[:size], count * 8)
+        rows = multilingual_vectors.fetch(tx, nearest)
+        best = sorted(rows, key=lambda number: -similarity(rows[number], anchor + self.query))[:count]
+        return {number: similarity(rows[number], anchor) for number in best}
 
 
 def similarity(matrix: NDArray[np.int8], query: FloatArray) -> float:

@@ -16,15 +16,11 @@ from stilltrue.sources.chats.slack import read_slack
 from stilltrue.sources.chats.telegram import read_telegram
 from stilltrue.sources.chats.whatsapp import read_whatsapp
 from stilltrue.sources.files import notion
-from stilltrue.sources.files.docx import read_docx
-from stilltrue.sources.files.html import read_html
-from stilltrue.sources.files.pdf import read_pdf
 from stilltrue.sources.files.plain_text import read_markdown, read_text
 from stilltrue.sources.files.records import read_records
 from stilltrue.sources.files.tables import read_table
 from stilltrue.sources.inputs import FormatReader, SourceInput
 from stilltrue.sources.office.rtf import read_rtf
-from stilltrue.sources.pictures.reader import read_picture
 
 AGAIN_ADVICE = "To read it as it is read now, add it with --again, and then forget that text once more."
 

@@ -16,6 +16,7 @@ from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import ProgressCallback
 from stilltrue.store import chats
 from stilltrue.store.chats import ChatMessageRow
+from stilltrue.text.languages import is_foreign
 from stilltrue.text.sentence_types import is_pure_query
 from stilltrue.text.terms import content_terms, split_words
 
@@ -38,8 +39,8 @@ class MessageLearner:
         may_state = self._may_learn and not (
             is_pure_query(message) or follow_ups.parse_reference(message) or follow_ups.small_talk_reply(message)
         )
-        # The statement model reads English, and would take a question in another script for a statement.
-        may_state = may_state and any(word.isascii() and word.isalpha() for word in split_words(message))
+        # The statement model reads English, and would take a question in another language for a statement.
+        may_state = may_state and not is_foreign(message)
         self._sentences = (
             self._extractor.extract(message, context.calendar(), is_sure_to_tell=False) if may_state else []
         )

@@ -144,7 +144,7 @@ def _load_reader(
     except LocalModelError as error:
         draft.notes.append(str(error))
         return None
-    if not reader.is_english(question.text):
+    if found.query.is_foreign or not reader.is_english(question.text):
         draft.notes.append("Answers are checked only in English.")
         return None
     return reader

@@ -18,6 +18,7 @@ from stilltrue.search.successor_chunks import change_wording_logit
 from stilltrue.store.database import Database
 from stilltrue.store.index import vectors
 from stilltrue.text.formatting import format_day
+from stilltrue.text.languages import is_foreign
 from stilltrue.text.periods import UserCalendar
 from stilltrue.text.terms import content_terms, split_words, stem
 from stilltrue.text.value_kinds import is_same_value
@@ -53,7 +54,7 @@ def check_dates(decision: AnswerDecision, query: ReaderQuery, calendar: UserCale
 def find_doubt(
     database: Database, reader: ExtractiveReader, decision: AnswerDecision, query: ReaderQuery
 ) -> UnsureReason | None:
-    if not all(reader.is_english(candidate.passage.text) for candidate in decision.shown):
+    if any(is_foreign(one.passage.text) or not reader.is_english(one.passage.text) for one in decision.shown):
         return "unchecked"
     if any(candidate.chunk.scope != decision.shown[0].chunk.scope for candidate in decision.earlier):
         return "scopes"

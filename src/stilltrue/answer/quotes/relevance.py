@@ -21,6 +21,8 @@ KNOWN_TERMS_WEIGHT = 0.2
 # The best cosine by chance rises with the number of chunks, so the threshold does too: 0.31 for five notes, 0.53 for
 # 500 chunks, and the maximum from about 4,000.
 MIN_RELEVANCE_THRESHOLD, THRESHOLD_GROWTH_RATE, MAX_RELEVANCE_THRESHOLD = 0.29, 0.033, 0.72
+# The multilingual embedder finds unrelated sentences more alike. Chosen on XQuAD in German.
+MULTILINGUAL_THRESHOLD_OFFSET = 0.15
 # Once one quotation is relevant, the others may fall this far short.
 THRESHOLD_TOLERANCE = 0.08
 # A chunk offered for a follow-up must also reach one of these, since a small memory has a low threshold.
@@ -110,6 +112,8 @@ def asks_for_details(found: DetailedSearchResult) -> bool:
 
 def find_unknown_qualifier(found: DetailedSearchResult, quotes: list[str]) -> str | None:
     """Return a qualifying word that is nowhere in memory, such as "bank" when only the wifi password is known."""
+    if found.query.is_foreign:  # Other languages order their words differently.
+        return None
     known = {m.key.terms[0]: bool(len(m.chunks)) for m in found.matches if m.key.role == "word"}
     quoted = {term for quote in quotes for term in stemmed_words(quote)}
     for first, second in pairwise(word for word in split_words(found.query.subject) if word != "s"):
@@ -140,6 +144,7 @@ def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
         return quote.chunk_coverage - required * _max_coverage(found)
     known = sum(m.idf for m in keys if len(m.chunks)) / (sum(m.idf for m in keys) or 1)
     threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
+    threshold += MULTILINGUAL_THRESHOLD_OFFSET * bool(found.multilingual and found.query.is_foreign)
     relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_coverage + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
     is_exact = quote.coverage > 0.99 and bool(found.query.literals)

@@ -1,17 +1,17 @@
 """Splits search hits into quotable sentences, and measures how well each fits the question."""
 
-from stilltrue.models.embedders.protocol import Embedder
-from stilltrue.store.index.vectors import FloatArray
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stilltrue.errors import EmbedderError
+from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.results.search import Chunk, SearchHit
 from stilltrue.search.chunk_flags import ChunkFlag, compute_chunk_flags
 from stilltrue.search.embedding import text_to_embed
 from stilltrue.search.indexing import indexable_url, title_breadcrumb
 from stilltrue.search.searcher import DetailedSearchResult
+from stilltrue.store.index.vectors import FloatArray
 from stilltrue.text.sentence_types import ends_with_question_mark
 from stilltrue.text.sentences import sentence_spans
 
@@ -99,7 +99,9 @@ def candidate_quotes(found: DetailedSearchResult, hits: list[SearchHit]) -> list
     return [replace(quote, cosine=cosines.get(id(quote))) for quote in best]
 
 
-def _cosines(found: DetailedSearchResult, embedder: Embedder, query: FloatArray, quotes: list[Quote]) -> dict[int, float]:
+def _cosines(
+    found: DetailedSearchResult, embedder: Embedder, query: FloatArray, quotes: list[Quote]
+) -> dict[int, float]:
     texts = [found.masked(text_to_embed(None, _nearest_heading(quote.hit), quote.text)) for quote in quotes]
     return dict(zip(map(id, quotes), (embedder.embed(texts) @ query).tolist(), strict=True)) if quotes else {}
 

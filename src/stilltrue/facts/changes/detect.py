@@ -24,6 +24,7 @@ from stilltrue.store.database import Transaction
 from stilltrue.store.facts import passage_changes
 from stilltrue.store.facts.passage_changes import PassageChange, PendingChunkRange
 from stilltrue.store.index import vectors
+from stilltrue.text.languages import is_foreign
 from stilltrue.text.terms import content_terms, split_words
 from stilltrue.text.value_kinds import NUMERIC_KINDS, is_same_value, magnitude_similarity, value_kind_flags
 
@@ -72,7 +73,7 @@ def candidate_changes(
 ) -> Iterator[tuple[list[PassageChange], dict[str, list[float]]]]:
     """For each window of the chunk that is worded as a change, yield the possible changes and their features."""
     spans = earlier_passages.change_worded_spans(chunk)
-    if not spans or not (earlier := _comparable_earlier_chunks(tx, index, chunk)):
+    if not spans or is_foreign(chunk.text) or not (earlier := _comparable_earlier_chunks(tx, index, chunk)):
         return
     for span in spans:
         new, windows = earlier_passages.windows_to_compare(tx, chunk, span, [old for old, _ in earlier], own_names)

@@ -13,6 +13,7 @@ from stilltrue.models.statements.model import StatementModel, TaggedText, Tagged
 from stilltrue.observations import ANY_ATTRIBUTE, USER
 from stilltrue.results.search import TimeRange
 from stilltrue.search.successor_chunks import change_wording_logit
+from stilltrue.text.languages import is_foreign
 from stilltrue.text.periods import UserCalendar, find_period
 from stilltrue.text.sentence_types import ends_with_question_mark, is_first_person
 from stilltrue.text.sentence_windows import MAX_WINDOW_CHARACTERS
@@ -54,7 +55,13 @@ def extract_claims(
         passage = text[offset : run[-1][1]]
         tags = model.tag(passage)
         for start, end in run:
-            sentences.append(_parse_sentence(passage, (start - offset, end - offset), tags, calendar, speaker, model))
+            # The model reads English, and takes "Je n'aime pas" for a liking. Such a sentence is kept as a note.
+            if is_foreign(sentence := text[start:end]):
+                sentences.append(Sentence(sentence, [], sentence))
+            else:
+                sentences.append(
+                    _parse_sentence(passage, (start - offset, end - offset), tags, calendar, speaker, model)
+                )
     return sentences
 
 
