@@ -50,7 +50,7 @@ def add_as_before(keyword_memory, monkeypatch, sql):
             former.setattr("stilltrue.ingest.importer._READERS_VERSION", 1)
             keyword_memory.add(path)
         with closing(sql()) as connection:
-            connection.execute("INSERT INTO old_wording SELECT id FROM documents")
+            connection.execute("REPLACE INTO old_wording SELECT id FROM documents")
         return path
 
     return add_as_before

@@ -4,11 +4,12 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from stilltrue.results.search import Chunk
+from stilltrue.search.indexing import title_breadcrumb
 from stilltrue.search.searcher import DetailedSearchResult
 from stilltrue.text.terms import content_terms
 
 
-def without_sibling_folders(question: str, found: DetailedSearchResult) -> DetailedSearchResult:
+def narrow_to_named_folder(question: str, found: DetailedSearchResult) -> DetailedSearchResult:
     """If the question names a folder of the best hit, drop the hits from that folder's siblings that do not name it."""
     hits = found.result.hits
     path, asked = _folders(hits[0]) if hits else [], content_terms(question)
@@ -32,7 +33,13 @@ def without_sibling_folders(question: str, found: DetailedSearchResult) -> Detai
         allowed = found.state.allowed.copy()
         allowed[dropped] = False
         found = replace(found, state=replace(found.state, allowed=allowed))
-    return replace(found, result=replace(found.result, hits=[hit for hit in hits if hit.id.number not in dropped]))
+    # The reader sees a passage's title, and must know whose passage it is.
+    kept = [
+        replace(hit, title=title_breadcrumb(folder[-1], hit.title)) if _folders(hit)[: len(folder)] == folder else hit
+        for hit in hits
+        if hit.id.number not in dropped
+    ]
+    return replace(found, result=replace(found.result, hits=kept))
 
 
 def _folders(chunk: Chunk) -> list[str]:

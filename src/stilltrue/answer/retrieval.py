@@ -9,7 +9,7 @@ from stilltrue.answer import other_languages
 from stilltrue.answer.draft import AnswerDraft, follow_up_results, join_paragraphs
 from stilltrue.answer.extractive import answer_hits
 from stilltrue.answer.extractive.format_answer import UNSURE_MESSAGES
-from stilltrue.answer.named_folders import without_sibling_folders
+from stilltrue.answer.named_folders import narrow_to_named_folder
 from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import agenda, generic_questions, passage_answers
 from stilltrue.answer.quotes.select_sentences import as_hit
@@ -34,7 +34,7 @@ MAX_DIGEST_PASSAGES = 8
 def search(context: Context, question: ContextualQuestion) -> DetailedSearchResult:
     filters = narrow_to_period(question.filters, question.event_period, context.calendar())
     found = context.searcher.search(question.full_text, MAX_HITS, filters, spread=False)
-    found = without_sibling_folders(question.full_text, found)
+    found = narrow_to_named_folder(question.full_text, found)
     hits = [hit for hit in found.result.hits if hit.id not in question.excluded_chunks]
     return replace(found, result=replace(found.result, hits=hits, range=question.event_period or found.result.range))
 

@@ -17,6 +17,8 @@ from stilltrue.text.terms import fold_text, stem
 _MIN_STEM_LENGTH = 3
 # The index has lost its accents, without which a stemmer misses some endings. This short an ending is taken on trust.
 _SHORT_ENDING = 2
+# The English stemmer may have cut one of these off, as it does from "compramos".
+_ENGLISH_ENDINGS = ("", "s", "e", "es")
 _MAX_TERMS_READ, _MAX_INFLECTIONS = 300, 40
 # Arabic writes its article and some prepositions onto the front of a word.
 _PREFIXES = {"ar": ("ال", "و", "ب", "ل", "وال", "بال", "كال", "فال", "لل")}
@@ -40,7 +42,7 @@ def inflections(tx: Transaction, word: str, language: str) -> set[str]:
         for prefix in ("", *_PREFIXES.get(language, ()))
         for term in keywords.terms_with_prefix(tx, prefix + root, _MAX_TERMS_READ)
         if (len(root) > _MIN_STEM_LENGTH and len(term) - len(prefix + root) <= _SHORT_ENDING)
-        or fold_text(stemmer.stemWord(term)) == root
+        or any(fold_text(stemmer.stemWord(term + ending)) == root for ending in _ENGLISH_ENDINGS)
     ]
     return set(sorted(found, key=len)[:_MAX_INFLECTIONS])
 
