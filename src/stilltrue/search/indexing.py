@@ -1,5 +1,6 @@
 """Build a chunk's entry in the keyword index, and rebuild that index."""
 
+import re
 from urllib.parse import unquote
 
 from stilltrue.documents import Passage
@@ -15,6 +16,8 @@ from stilltrue.text.terms import stemmed_words
 _BATCH_SIZE = 2000
 # As in Clients/Harbour Bakery/2026/terms.md.
 _FOLDERS = 3
+# A program made such a name, as in "tmp8x2k1q" or "3f9a2c71", and it says nothing of the subject.
+_GENERATED_NAME = re.compile(r"(?=.*[a-z_]\d)[a-z\d_-]{8,}")
 
 
 def build_index_entry(passage: Passage, title: str | None, url: str | None) -> IndexEntry:
@@ -39,7 +42,8 @@ def indexable_url(url: str | None) -> str:
     """Return the URL, or a file's name with the folders nearest to it, which often name its subject."""
     if not (url or "").startswith("file:"):
         return unquote(url or "")
-    return "/".join(unquote(strip_home_directory(url)).removeprefix("file:").split("/")[-1 - _FOLDERS :]).lstrip("/")
+    *folders, name = unquote(strip_home_directory(url)).removeprefix("file:").split("/")
+    return "/".join([*(one for one in folders[-_FOLDERS:] if one and not _GENERATED_NAME.fullmatch(one)), name])
 
 
 def rebuild_keyword_index(database: Database, progress: ProgressCallback) -> int:

@@ -5,6 +5,7 @@ The usual vectors stay, since English is found better by them and the scorers fo
 
 import textwrap
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from stilltrue.search.indexing import title_breadcrumb
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.index import multilingual_vectors
 from stilltrue.store.index.multilingual_vectors import ChunkLanguage
+from stilltrue.store.index.vectors import FloatArray
 from stilltrue.text.formatting import format_count
 from stilltrue.text.languages import ENGLISH, detect_language, is_foreign
 from stilltrue.text.sentences import sentence_spans
@@ -43,6 +45,23 @@ def embed_chunks(embedder: Embedder, chunks: Sequence[tuple[str | None, str | No
         matrix = np.stack([whole, *(vector_of[part] for part in parts if context or len(parts) > 1)])
         matrices.append(np.rint(matrix * (127 / np.abs(matrix).max(axis=1, keepdims=True))).astype(np.int8))
     return matrices
+
+
+def embed_query(embedder: Embedder, text: str) -> FloatArray:
+    """Embed a query, less its likeness to a text that means nothing.
+
+    The model puts unknown names, short replies and much Korean near such a text, so they would match every query.
+    """
+    vector, blank = embedder.embed_one(text), _blank_direction(embedder)
+    shortened: FloatArray = vector - float(vector @ blank) * blank
+    return shortened
+
+
+@lru_cache(maxsize=1)
+def _blank_direction(embedder: Embedder) -> FloatArray:
+    total = np.sum([embedder.embed_one(text) for text in ("", ".", "-", "x")], axis=0)
+    direction: FloatArray = total / np.linalg.norm(total)
+    return direction
 
 
 def _split_into_parts(text: str) -> list[str]:

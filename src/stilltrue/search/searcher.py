@@ -22,7 +22,7 @@ from stilltrue.search.embedding import EmbeddingIndexer, text_to_embed
 from stilltrue.search.filters import SearchFilters, apply_filters, calendar_from_settings
 from stilltrue.search.indexing import index_terms
 from stilltrue.search.language_survey import query_languages
-from stilltrue.search.multilingual_index import backlog_notes, embed_chunks, open_embedder
+from stilltrue.search.multilingual_index import backlog_notes, embed_chunks, embed_query, open_embedder
 from stilltrue.search.multilingual_scan import MultilingualScan
 from stilltrue.search.name_index import NameIndex
 from stilltrue.search.prefix_completion import complete_last_word
@@ -245,7 +245,7 @@ class Searcher:
     ) -> MultilingualScan | None:
         try:
             embedder = open_embedder()
-            vector = embedder.embed_one(found.query.subject)
+            vector = embed_query(embedder, found.query.subject)
         except EmbedderError as error:
             found.result.notes.append(f"Other languages were searched by keyword only. {error}")
             return None
