@@ -18,7 +18,7 @@ from stilltrue.store import chunks
 _LATER_CANDIDATES = 4
 # A later passage may be a change if its similarities to the question and to the answer's passage average this much.
 # Chosen on two made-up lives with their changes translated: a lower value only makes right answers unsure.
-_MIN_CHANGE_SIMILARITY = 0.33
+_MIN_CHANGE_SIMILARITY = 0.3
 # An English question is answered from another language only by a sentence this similar to it.
 _MIN_ANSWER_SIMILARITY = 0.45
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from stilltrue.errors import EmbedderError, LocalModelError
 from stilltrue.messages import user_message
 from stilltrue.models.embedders.multilingual import MULTILINGUAL_MODEL
+from stilltrue.models.embedders.onnx_embedder import OnnxEmbedder
 from stilltrue.models.embedders.protocol import Embedder
 from stilltrue.models.pretrained import ModelLoader
 from stilltrue.net import NetworkClient
@@ -47,7 +48,7 @@ def embed_chunks(embedder: Embedder, chunks: Sequence[tuple[str | None, str | No
     return matrices
 
 
-def embed_query(embedder: Embedder, text: str) -> FloatArray:
+def embed_query(embedder: OnnxEmbedder, text: str) -> FloatArray:
     """Embed a query, less its likeness to a text that means nothing.
 
     The model puts unknown names, short replies and much Korean near such a text, so they would match every query.
@@ -58,7 +59,7 @@ def embed_query(embedder: Embedder, text: str) -> FloatArray:
 
 
 @lru_cache(maxsize=1)
-def _blank_direction(embedder: Embedder) -> FloatArray:
+def _blank_direction(embedder: OnnxEmbedder) -> FloatArray:
     total = np.sum([embedder.embed_one(text) for text in ("", ".", "-", "x")], axis=0)
     direction: FloatArray = total / np.linalg.norm(total)
     return direction
@@ -80,7 +81,7 @@ def _language_of(text: str) -> ChunkLanguage:
     return ChunkLanguage.ENGLISH if detect_language(text) == ENGLISH else ChunkLanguage.UNCLEAR
 
 
-def open_embedder() -> Embedder:
+def open_embedder() -> OnnxEmbedder:
     """Load the model without any request. Raise if it is not on this machine."""
     if not MULTILINGUAL_MODEL.is_ready():
         raise EmbedderError(user_message("not_embedded", cause="The multilingual embedder is not on this machine"))
