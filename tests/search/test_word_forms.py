@@ -28,6 +28,12 @@ def test_an_identifier_is_found_by_its_words(keyword_memory, written, query):
     assert texts(keyword_memory, query)[0] == f"We changed {written} today."
 
 
+def test_an_identifier_beats_a_text_that_is_nearer_in_meaning(memory):
+    wanted = "Mira traced Monday's crash to formatDueAmount, which assumes two decimals."
+    memory.add({"text": text} for text in [wanted, "The due amount goes at the bottom.", "We format disks weekly."])
+    assert texts(memory, "format due amount")[0] == wanted
+
+
 SPACINGS = ["020 7946 0321", "02079460321", "+44 (0)20 7946-0321", "0207.946.0321", "020 79 46 03 21"]
 
 

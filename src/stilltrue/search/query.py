@@ -21,6 +21,7 @@ from stilltrue.text.terms import fold_text, script_ngram_size, split_words, stem
 MAX_QUERY_TERMS = 64
 # In a script without spaces, a query of up to this many characters is a word or a name, not a sentence.
 _UNSPACED_PHRASE = 12
+_PHRASE_LENGTHS = range(3, 7)
 
 TermRole = Literal["word", "pair", "exact", "framing", "name", "date", "common"]
 
@@ -123,6 +124,8 @@ def parse_query(
     is_foreign_sentence = is_not_english and (
         ends_with_question_mark(text) or any(key.role == "common" for key in keys)
     )
+    is_sentence = len(all_words) > 2 and (is_foreign_sentence or not _QUESTION_WORDS.isdisjoint(split_words(unquoted)))
+    keys += [] if is_sentence or literals else _keywords_as_a_phrase(subject)
     about_user = not people.labels and has_first_person_singular(text) and not _YOU_SAID.search(text)
     return ParsedQuery(
         subject=" ".join(re.sub(r"(?<=\s)['’]s\b", "", subject).split()),
@@ -134,11 +137,17 @@ def parse_query(
         assistants=frozenset(authors.exact_labels("assistant")),
         apps=programs.labels,
         expected_flags=expected_answer_flags(text),
-        is_sentence=len(all_words) > 2
-        and (is_foreign_sentence or not _QUESTION_WORDS.isdisjoint(split_words(unquoted))),
+        is_sentence=is_sentence,
         languages=tuple(languages),
         is_foreign=is_not_english,
     )
+
+
+def _keywords_as_a_phrase(subject: str) -> list[QueryTerm]:
+    """Three or more keywords that a text has side by side are likely its name, as in parseInvoiceDate."""
+    words = split_words(subject)
+    is_name = len(words) in _PHRASE_LENGTHS and STOP_WORDS.isdisjoint(words) and subject.isascii()
+    return [QueryTerm(tuple(map(stem, words)), "exact")] if is_name else []
 
 
 def _with_common_words(keys: list[QueryTerm], languages: Sequence[str], *, is_dated: bool) -> list[QueryTerm]:
