@@ -24,6 +24,7 @@ _PARENTS = {
     "chunks": "document",
     "observations": "chunk",
     "uses": "observation",
+    "marks": "observation",
     "contents": "chunk",
     "messages": "chat",
 }

@@ -114,3 +114,18 @@ CREATE TABLE old_wording (document INTEGER PRIMARY KEY REFERENCES documents ON D
 INSERT INTO old_wording
 SELECT id FROM documents WHERE kind IN ('text', 'html', 'pdf', 'docx', 'picture', 'row', 'message', 'quoted');
 INSERT INTO meta SELECT 'has old erasures', 1 FROM erasures LIMIT 1;
+
+-- The user's marks on facts. Of those on one fact's observations, the latest of each kind counts.
+CREATE TABLE marks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    gid BLOB NOT NULL UNIQUE,
+    device BLOB NOT NULL,
+    seq INTEGER NOT NULL,
+    observation BLOB NOT NULL REFERENCES observations (gid) ON DELETE CASCADE,
+    mark TEXT NOT NULL,                     -- pinned or shared
+    is_on INTEGER NOT NULL,
+    time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX marks_by_observation ON marks (observation);
+CREATE TRIGGER marks_insert AFTER INSERT ON marks BEGIN INSERT INTO noting VALUES ('marks', new.id); END;
+CREATE TRIGGER marks_delete AFTER DELETE ON marks BEGIN INSERT INTO noting VALUES ('marks', old.id); END;

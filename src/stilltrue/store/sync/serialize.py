@@ -30,6 +30,7 @@ FIELDS_BY_KIND = {
         **dict.fromkeys(FEATURE_TABLES.values(), "gid scope time body"),
         "reviews": "gid scope old new time verdict statement",
         "projects": "gid project scope name folder is_repository origin created is_chosen time",
+        "marks": "gid observation mark is_on time",
     }.items()
 }
 SYNCED_KINDS = list(FIELDS_BY_KIND)
