@@ -682,11 +682,12 @@ class Memory:
     def _chat_handlers(self) -> ChatHandlers:
         """Return the features' handlers for commands and questions in a chat."""
         from stilltrue.answer.chat.turn import ChatHandlers
+        from stilltrue.assistants.project_questions import answer_project_question
         from stilltrue.capture import time_questions
         from stilltrue.travel import hooks
 
         commands = [partial(hooks.answer_trip_message, self._context, lambda: self.trips)]
-        return ChatHandlers(commands, [partial(time_questions.answer_screen_time, self._context)])
+        return ChatHandlers(commands, [partial(answer, self._context) for answer in (time_questions.answer_screen_time, answer_project_question)])
 
     def _body_handlers(self) -> dict[str, BodyHandler]:
         """Return the features' handlers for export and sync, by table."""

@@ -1,5 +1,6 @@
 """Pick the most useful facts that fit a token budget, for a chat turn or for a brief."""
 
+from stilltrue.errors import MAX_RESULT_LIMIT, UsageError
 from collections.abc import Iterable, Iterator
 
 from stilltrue.facts.fact_text import format_fact_line
@@ -34,6 +35,11 @@ def prefetch_facts(reader: FactReader, current: str, predicted: list[str]) -> li
 def user_constraint_facts(reader: FactReader, names: Iterable[str]) -> list[ValuePeriod]:
     attributes = dict.fromkeys(attribute for name in names for attribute in load_intents()[name].always)
     return list(_user_facts(reader, attributes, _MAX_CONSTRAINTS))
+
+
+def check_token_budget(tokens: object) -> None:
+    if not (isinstance(tokens, int) and 1 <= tokens <= MAX_RESULT_LIMIT):
+        raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_RESULT_LIMIT:,}.")
 
 
 def build_brief(reader: FactReader, tokens: int) -> FactBrief:

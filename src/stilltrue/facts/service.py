@@ -157,8 +157,7 @@ class FactService:
         return alias
 
     def build_brief(self, tokens: int) -> FactBrief:
-        if not (isinstance(tokens, int) and 1 <= tokens <= MAX_RESULT_LIMIT):
-            raise UsageError(f"The budget is a whole number of tokens from 1 to {MAX_RESULT_LIMIT:,}.")
+        prefetch.check_token_budget(tokens)
         with fact_read_transaction(self._context) as reader:
             return prefetch.build_brief(reader, tokens)
 

@@ -1,5 +1,8 @@
 """`add --learn`: extract facts from the user's own imported messages, dated when the messages were written."""
 
+from stilltrue.ingest.learn_decisions import LocatedDecision, read_decisions, store_decisions
+from stilltrue.search.name_index import has_first_person_singular
+from stilltrue.store.conversations import has_chunk
 import re
 from collections import Counter
 from dataclasses import replace
@@ -7,11 +10,11 @@ from typing import NamedTuple
 
 from stilltrue.clock import to_micros
 from stilltrue.context import Context
-from stilltrue.documents import DEFAULT_SCOPE, Document, sanitize_text
-from stilltrue.facts import statements, verdicts
+from stilltrue.documents import CODING_ASSISTANTS, DEFAULT_SCOPE, Document, sanitize_text
+from stilltrue.facts import statements, verdicts, vocabulary
 from stilltrue.facts.extract.claims import Sentence
 from stilltrue.facts.extract.extractor import ClaimExtractor
-from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS
+from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS, attribute_key
 from stilltrue.facts.statements import StoredStatement, default_speaker
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
 from stilltrue.messages import user_message
@@ -49,6 +52,8 @@ class _UserMessage(NamedTuple):
     content: bytes
     text: str
     calendar: UserCalendar
+    is_about_a_project: bool
+    """Whether it was said to a coding assistant."""
 
 
 class FactLearner:
@@ -70,9 +75,13 @@ class FactLearner:
         # With no date, an old message would be taken as today's.
         if not document.dated or document.time > self._calendar.present:
             self._undated_count += 1
-        elif (text := strip_quoted_text(document.own_words)) and not is_pure_query(text):
-            spoken = replace(self._calendar, present=document.time)
-            self._messages.append(_UserMessage(to_micros(document.time), scope, document.content, text, spoken))
+            return
+        text, is_coding = strip_quoted_text(document.own_words), document.app in CODING_ASSISTANTS.values()
+        # In a project, only sentences about the user are read for personal facts. The rest may be decisions.
+        text = "" if is_pure_query(text) or (is_coding and not has_first_person_singular(text)) else text
+        if text or is_coding:
+            spoken, time = replace(self._calendar, present=document.time), to_micros(document.time)
+            self._messages.append(_UserMessage(time, scope, document.content, text, spoken, is_coding))
 
     def learn_collected(self) -> list[Verdict]:
         """Learn from the oldest message first, which leaves the fewest pairs to judge."""
@@ -84,12 +93,13 @@ class FactLearner:
                     for one in messages[start : start + _BATCH]
                     if not has_extracted_facts(_use_message_scope(tx, one), one.content)
                 ]
-            read = [self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) for one in new]
+            read = [self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) if one.text else [] for one in new]
+            decided = list(map(self._read_decisions, new))
             with fact_write_transaction(self._context) as fact_reader:
                 made = [
                     said
-                    for pair in zip(new, read, strict=True)
-                    for said in self._store_statements(fact_reader.tx, *pair)
+                    for parts in zip(new, read, decided, strict=True)
+                    for said in self._store_statements(fact_reader.tx, *parts)
                 ]
             self._extractor.judge_pending([one.entry.observation.number for one in made])
             stated += made
@@ -115,25 +125,43 @@ class FactLearner:
             _normalize(author) == USER
             and document.kind != "record"
             and not (document.app or "").startswith(("Chat", "Claude"))
+            and document.app not in CODING_ASSISTANTS.values()
         ):
             return USER in map(_normalize, self._me)
         name, _, address = author.removesuffix(">").rpartition(" <")
         return not self._names.isdisjoint({_normalize(author), *({_normalize(name), _normalize(address)} - {USER})})
 
+    def _read_decisions(self, message: _UserMessage) -> list[LocatedDecision]:
+        if not (message.is_about_a_project and (scorer := self._extractor.scorer_or_none())):
+            return []
+        with self._context.database.read() as tx:
+            return read_decisions(_use_message_scope(tx, message), scorer, message.content)
+
     def _store_statements(
-        self, tx: Transaction, message: _UserMessage, sentences: list[Sentence]
+        self, tx: Transaction, message: _UserMessage, sentences: list[Sentence], decided: list[LocatedDecision]
     ) -> list[StoredStatement]:
         """Store the message's personal claims. A sentence that is in none of its chunks was erased, and is skipped."""
         chunks = [
             (gid, _normalize(text)) for gid, text in document_chunks(_use_message_scope(tx, message), message.content)
         ]
-        speaker, stated = replace(default_speaker(self._context), time=message.time), []
-        for said in filter(None, map(_keep_personal_claims, sentences)):
+        speaker = replace(default_speaker(self._context), time=message.time)
+        # The message may have been erased while the models read it.
+        stated = list(store_decisions(tx, speaker, [one for one in decided if chunks and has_chunk(tx, one[0])]))
+        keep = _keep_facts_about_the_user if message.is_about_a_project else _keep_personal_claims
+        others = (said for said in sentences if not any(one.text in said.text for _, one in decided))
+        for said in filter(None, map(keep, others)):
             if chunk := next((gid for gid, text in chunks if _normalize(said.text) in text), None):
                 stated += statements.store_sentences(tx, speaker, [said], chunk)
         if not self._extractor.notes:
             mark_facts_extracted(tx, message.content)
         return stated
+
+
+def _keep_facts_about_the_user(said: Sentence) -> Sentence | None:
+    """Most of what "I" says to a coding assistant holds for a minute, so only well-known attributes count."""
+    known = vocabulary.attributes_by_key()
+    claims = [claim for claim in said.claims if claim.subject == USER and attribute_key(claim.attribute) in known]
+    return said._replace(claims=claims) if claims else None
 
 
 def _keep_personal_claims(said: Sentence) -> Sentence | None:

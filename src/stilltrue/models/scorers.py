@@ -45,6 +45,11 @@ class BagOfWordsScorer:
         self._weights: dict[str, list[float]] = stored["weights"]
         self._bias: list[float] = stored["bias"]
 
+    def words_for(self, name: str) -> list[str]:
+        """Return the single words that count toward a class."""
+        column = self.classes.index(name)
+        return [token for token, weights in self._weights.items() if " " not in token and weights[column] > 0]
+
     def logits(self, tokens: Iterable[str]) -> list[float]:
         known = [self._weights[token] for token in self._weights.keys() & tokens]
         sums = [math.fsum(column) / math.sqrt(len(known)) for column in zip(*known, strict=True)]

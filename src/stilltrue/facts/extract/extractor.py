@@ -1,5 +1,9 @@
 """Run the models that extract and judge claims during one call, and collect notes for the user if one is missing."""
 
+from stilltrue.errors import EmbedderError
+from stilltrue.facts.decisions.sentence_scores import SentenceScorer
+from stilltrue.models import hub
+from stilltrue.settings import SETTINGS
 import re
 from collections.abc import Callable, Iterable
 
@@ -28,11 +32,31 @@ class ClaimExtractor:
         """Without `progress`, nobody would see a download, so none is started."""
         self.notes: list[str] = []
         self._database, self._loader, self._progress = context.database, context.statement_model, progress
+        self._network = context.network
+        self._scorer: SentenceScorer | None = None
 
     def load_model(self) -> StatementModel:
         if self._progress is None and not self._loader.model.is_ready():
             raise LocalModelError(user_message("statement_model_missing"))
         return self._loader.get(self._progress or (lambda _: None))
+
+    def load_scorer(self) -> SentenceScorer:
+        """Its weights fit the default embedder, so that one is used whichever the user has chosen for search."""
+        if self._scorer is None:
+            model, name = self.load_model(), SETTINGS["embedder.model"].default
+            try:
+                embedder = hub.find_embedder(name) or hub.download_embedder(name, self._network)
+            except EmbedderError as error:
+                raise LocalModelError(str(error)) from error
+            self._scorer = SentenceScorer(model, embedder)
+        return self._scorer
+
+    def scorer_or_none(self) -> SentenceScorer | None:
+        try:
+            return self.load_scorer()
+        except LocalModelError as error:
+            self._note_missing_model(error)
+            return None
 
     def extract(
         self, text: str, calendar: UserCalendar, speaker: str = USER, *, is_sure_to_tell: bool
@@ -74,7 +98,7 @@ class ClaimExtractor:
     def _judge(self, numbers: list[int] | None, old_notes: bool, limit: int) -> int:
         with self._database.read() as tx:
             pending = judgement_queue.pending_observations(tx, numbers, old_notes=old_notes, most=limit)
-        done, failure = queue.judge_statements(self._database, self.load_model, pending)
+        done, failure = queue.judge_statements(self._database, self.load_model, self.load_scorer, pending)
         if failure:
             self._note_missing_model(failure)
         return done

@@ -4,6 +4,8 @@ Each pair is judged alone, and a judgement's id comes from its two statements. S
 gives the same observations.
 """
 
+from stilltrue.facts.decisions.judge import PROJECT_CONCERN, judge_decision
+from stilltrue.facts.decisions.sentence_scores import SentenceScorer
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -34,25 +36,18 @@ _NEVER = 2**62
 
 
 def judge_statements(
-    database: Database, get_model: Callable[[], StatementModel], pending: list[Observation]
+    database: Database, get_model: Callable[[], StatementModel], get_scorer: Callable[[], SentenceScorer], pending: list[Observation]
 ) -> tuple[int, LocalModelError | None]:
     """Return the number judged, and the error that left any pending. The model runs outside the write transaction."""
     failure, done = None, 0
     for observation in pending:
-        judgements: list[Observation] = []
-        is_complete = True
         with database.read() as tx:
             last_seen = judgement_queue.last_observation_id(tx)
-            for pairs, is_against_later in _pairs_to_judge(tx, observation):
-                for pair in pairs:
-                    try:
-                        decision = pair.decide(get_model)
-                    except LocalModelError as error:
-                        failure, decision, is_complete = error, None, False
-                    if decision:
-                        judgements.append(pair.old.observation.make_judgement(*decision))
-                        if is_against_later and decision.act != "doubt" and decision.target.trust == "user":
-                            break
+            if observation.concerns == PROJECT_CONCERN:
+                judgements, error = _judge_decision(tx, get_scorer, observation)
+            else:
+                judgements, error = _judge_statement(tx, get_model, observation)
+        failure, is_complete = error or failure, error is None
         with database.write() as tx:
             # Stay pending if another process stored an earlier statement while the model ran: that pair is ours to
             # judge.
@@ -61,6 +56,33 @@ def judge_statements(
             record.record_observations(tx, judgements)
         done += is_complete
     return done, failure
+
+
+def _judge_statement(
+    tx: Transaction, get_model: Callable[[], StatementModel], observation: Observation
+) -> tuple[list[Observation], LocalModelError | None]:
+    judgements, failure = [], None
+    for pairs, is_against_later in _pairs_to_judge(tx, observation):
+        for pair in pairs:
+            try:
+                decision = pair.decide(get_model)
+            except LocalModelError as error:
+                failure, decision = error, None
+            if decision:
+                judgements.append(pair.old.observation.make_judgement(*decision))
+                if is_against_later and decision.act != "doubt" and decision.target.trust == "user":
+                    break
+    return judgements, failure
+
+
+def _judge_decision(
+    tx: Transaction, get_scorer: Callable[[], SentenceScorer], observation: Observation
+) -> tuple[list[Observation], LocalModelError | None]:
+    try:
+        is_due = judgement_queue.is_pending(tx, observation.number) and load_statement(tx, observation)
+        return judge_decision(tx, get_scorer(), observation) if is_due else [], None
+    except LocalModelError as error:
+        return [], error
 
 
 def load_statement(tx: Transaction, observation: Observation) -> StatementToJudge | None:

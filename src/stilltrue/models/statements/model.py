@@ -105,6 +105,11 @@ class StatementModel:
             value_at,
         )
 
+    def pooled_outputs(self, text: str) -> Logits:
+        """Return the outputs at the first token and their mean over the text, as features for a fitted scorer."""
+        logits, _ = self._run(InputText(text))
+        return np.concatenate([logits[0], logits.mean(axis=0)])
+
     def supersedes_logit(self, later: str, earlier: InputText) -> float:
         """The log odds that a statement ends what an earlier one said, or the value that is marked in it."""
         return float(self._run(InputText(later), earlier)[0][0, OUTPUT_SLICES["ends"]].item())

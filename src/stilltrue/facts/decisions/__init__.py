@@ -1,0 +1,1 @@
+"""Learn a project's decisions and standing rules from conversations with coding assistants."""
