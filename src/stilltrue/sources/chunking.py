@@ -59,6 +59,10 @@ def chunk_record(text: str) -> list[Passage]:
     return list(pack_paragraphs(Passage(part) for part in re.split(r"\n[ \t]*\n", text)))
 
 
+def chunk_message(text: str) -> list[Passage]:
+    return chunk_record(remove_encoded_data(text))
+
+
 def _tidy(text: str) -> str:
     return _LONG_SPACE.sub(" ", sanitize_text(text)).strip()
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path, PurePath
 from typing import IO, TYPE_CHECKING, BinaryIO, NamedTuple
@@ -101,6 +101,14 @@ class SourceInput:
         encoding = self.charset or detect_encoding(self.stream.read(MB))
         self.stream.seek(0)
         return _NonClosingTextStream(self.stream, encoding, errors="replace")
+
+    def choose_wording(self, message: Document, former_passages: Callable[[], list[Passage]]) -> Document:
+        """Word a message as version 0.1.0 did, if its new wording would bring erased text back."""
+        if self.find_erased and (passages := former_passages()) != message.passages:
+            former = replace(message, passages=passages)
+            if not self.find_erased([former]) <= self.find_erased([message]):
+                return former
+        return message
 
     def single_document(
         self,

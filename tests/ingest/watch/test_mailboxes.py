@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 from uuid import uuid4
 
+import exports
 import pytest
 from secret_service import secret_service
 from servers import dovecot
@@ -286,3 +287,14 @@ def test_without_a_keychain_the_variable_serves_one_account(keyword_memory, box,
     assert f"Set {VARIABLE}" in keyword_memory.check_watches()[0].watch.error
     with pytest.raises(StilltrueError, match="no unlocked keychain"):
         keyword_memory.watch(box.url, password=PASSWORD)
+
+
+def test_an_attachment_is_stored_with_its_mail_and_a_damaged_one_is_reported(keyword_memory, box, kept):
+    message = exports.mail("1", "See attached.")
+    for name, data in {"terms.rtf": rb"{\rtf1 The deposit is 310.}", "plan.docx": b"PK\x03\x04cut"}.items():
+        message.add_attachment(data, maintype="application", subtype="octet-stream", filename=name)
+    box.deliver(bytes(message), mail(2))
+    report = keyword_memory.watch(box.url).report
+    assert [(one.title, one.text) for one in kept() if one.heading == "terms.rtf"] == [("Ferry", "The deposit is 310.")]
+    assert "plan.docx" in str(report.notes)
+    assert "Locker 2." in [one.text for one in kept()]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from stilltrue.clock import parse_time
 from stilltrue.documents import EDITED_MARK, Document, Passage, digest
 from stilltrue.errors import UsageError
-from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.chunking import chunk_message, chunk_record
 from stilltrue.sources.files import json_streams
 from stilltrue.sources.inputs import SourceInput, clean_field
 
@@ -62,18 +62,15 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
         if not turn.is_aside:
             place, latest = place + 1, time
         time = time or _parse_time(source, conversation.time)
-        passages = chunk_record(turn.text)
-        for file, text in turn.files:
-            passages += [Passage(passage.text, clean_field(file)) for passage in chunk_record(text)]
-        if passages:
+        if verbatim := _passages(turn, chunk_record):
             ref = clean_field(turn.id)
             if ref and turn.revision is not None:
                 ref += f"{EDITED_MARK}{turn.revision:011}"
-            content = digest(app, ref or f"{name} {place}", turn.author, *(passage.text for passage in passages))
-            yield Document(
+            content = digest(app, ref or f"{name} {place}", turn.author, *(passage.text for passage in verbatim))
+            message = Document(
                 content,
                 "message",
-                passages,
+                _passages(turn, chunk_message),
                 time or source.time,
                 dated=time is not None,
                 title=title,
@@ -85,6 +82,12 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
                 folder=conversation.folder,
                 own_words=turn.text,
             )
+            yield source.choose_wording(message, verbatim.copy)
+
+
+def _passages(turn: ExportedMessage, chunk: Callable[[str], list[Passage]]) -> list[Passage]:
+    attached = (Passage(passage.text, clean_field(file)) for file, text in turn.files for passage in chunk(text))
+    return [*chunk(turn.text), *attached]
 
 
 def active_branch(parents: Mapping[str, str | None], leaf: str | None, created_at: Callable[[str], Any]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from stilltrue.documents import EDITED_MARK, Document, Passage, digest
-from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.chunking import chunk_message
 from stilltrue.sources.inputs import SourceInput, clean_field
 
 
@@ -29,7 +29,7 @@ def message_document(app: str, message: ChatMessage) -> Iterator[Document]:
     """Yield the message's document, unless it has no text."""
     message_id = (clean_field(message.id) or "").replace(" ", "_")
     edit = f"{EDITED_MARK}{message.edited.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if message.edited else ""
-    if passages := [Passage(one.text, clean_field(message.heading)) for one in chunk_record(message.text)]:
+    if passages := [Passage(one.text, clean_field(message.heading)) for one in chunk_message(message.text)]:
         yield Document(
             digest(app, message.id, message.wording.encode(errors="replace")),
             "message",

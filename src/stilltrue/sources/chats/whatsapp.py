@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from stilltrue.sources.chats.whatsapp_stamps import (
     time_of_day,
     written_date,
 )
-from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.chunking import chunk_message, chunk_record
 from stilltrue.sources.date_orders import DateOrderDetector
 from stilltrue.sources.inputs import MB, SourceInput, clean_field
 
@@ -116,8 +117,8 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
                 source.problem(f"Line {entry.number}: {stamp} is no time, where the others are in {order} order.")
             continue
         content, key = ids.identify(entry, written, text)
-        if passages := chunk_record(text):
-            yield Document(
+        if passages := chunk_message(text):
+            message = Document(
                 content,
                 "message",
                 passages,
@@ -130,6 +131,7 @@ def read_whatsapp(source: SourceInput) -> Iterator[Document]:
                 thread=f"{WHATSAPP_APP} {chat}",
                 own_words=text,
             )
+            yield source.choose_wording(message, partial(chunk_record, text))
 
 
 class _MessageIds:

@@ -39,6 +39,7 @@ _SIGNATURE_TYPE = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature")
 _TRACKING_URL = re.compile(r"(https?://[^\s/]++)[^\s<>\")\]]{200,}+")
 _PADDING = re.compile("(?:[\u034f\u200b-\u200d\u00ad\ufeff][ \u00a0\u2007]?){3,}")
 _GAP = re.compile(r"\n(?:[^\S\n]*+\n)++")
+_STRUCK_TAG = re.compile(rb"<(?:s|strike|del)[\s>]", re.IGNORECASE)
 _TRANSFER = "content-transfer-encoding"
 # Gmail's Indent button makes a blockquote with this margin.
 _QUOTE = "blockquote[not(contains(@style, 'margin:0 0 0 40px') or contains(@style, 'margin: 0 0 0 40px'))]"
@@ -156,17 +157,25 @@ def _is_file_type(kind: str) -> bool:
 
 
 def _best_alternative(alternatives: list[Message], attached: list[Attachment], is_styled: bool) -> str:
-    """Take the first alternative that has text, unless it is a stub and a later one is much longer."""
+    """Take the first alternative that has text, unless it is a stub and a later one is much longer.
+
+    Plain text cannot show what is struck out, so HTML that strikes something out is taken too.
+    """
     text = ""
     for part in alternatives:
-        is_stub = len(text) < _STUB_CHARACTERS
-        if not (is_stub or part.is_multipart()):
+        is_stub, has_strikeout = len(text) < _STUB_CHARACTERS, is_styled and _has_strikeout(part)
+        if not (is_stub or has_strikeout or part.is_multipart()):
             attached += [Attachment(part, None)] if _is_file_type(part.get_content_type()) else []
             continue
         other = "\n\n".join(_texts(part, attached, is_styled)).strip()
-        if not text or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
+        if not text or (has_strikeout and other) or (is_stub and len(other) > max(3 * len(text), _STUB_CHARACTERS)):
             text = other
     return text
+
+
+def _has_strikeout(part: Message) -> bool:
+    pages = (_payload(one) for one in part.walk() if one.get_content_type() == "text/html")
+    return any(b"line-through" in page or _STRUCK_TAG.search(page) for page in pages)
 
 
 def _decode_text_part(part: Message, is_styled: bool) -> str:
@@ -185,6 +194,8 @@ def _payload(part: Message) -> bytes:
         part[_TRANSFER] = encoding
     data = part.get_payload(decode=True)
     data = data if isinstance(data, bytes) else b""
+    del part[_TRANSFER]
+    part[_TRANSFER] = encoding  # The part may be decoded again.
     is_quoted = encoding == "quoted-printable"
     return quopri.decodestring(b"\n".join(line.rstrip() for line in data.split(b"\n"))) if is_quoted else data
 

@@ -6,11 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 from stilltrue.clock import parse_time, to_micros
 from stilltrue.documents import MAIL_APP, PARTIAL_MAIL_KIND, Document, Passage, digest
 from stilltrue.errors import UsageError
 from stilltrue.sources.chunking import chunk_record
+from stilltrue.sources.encoded_data import remove_encoded_data
 from stilltrue.sources.inputs import SourceInput, clean_field
 from stilltrue.sources.mail import mbox, mime, quoted_text
 from stilltrue.sources.mail.attachments import AttachmentReader, AttachmentReaderChooser
@@ -120,13 +122,19 @@ def _documents(
     name, address = next(iter(mime.parse_addresses(mail, "from")), ("", ""))
     is_reply, is_forward = bool(ancestors or _REPLY.match(subject or "")), bool(_FORWARD.match(subject or ""))
     parts = quoted_text.split_body(body.text, is_reply=is_reply, is_forward=is_forward)
-    passages = _passages(mail, parts.text, body.attached, subject)
+    passages = _passages(mail, remove_encoded_data(parts.text), body.attached, subject)
+
+    @cache
+    def unstyled() -> tuple[list[Passage], str]:
+        """Return the passages and the quoted text, as version 0.1.0 worded them."""
+        plain = mime.extract_body(mime.parse(raw.data), is_styled=False)
+        split = quoted_text.split_body(plain.text, is_reply=is_reply, is_forward=is_forward)
+        return _passages(mail, split.text, plain.attached, subject), split.quoted
+
     # A list or a scanner adds lines to one copy of a mail, so its id counts for more than its words.
     identity: list[bytes | str | None] = [own_id, subject]
     if not (own_id and stated):
-        plain = mime.extract_body(mime.parse(raw.data), is_styled=False)
-        text = quoted_text.split_body(plain.text, is_reply=is_reply, is_forward=is_forward).text
-        identity += (passage.text for passage in _passages(mail, text, plain.attached, subject))
+        identity += (passage.text for passage in unstyled()[0])
     content = digest(MAIL_APP, address.lower(), to_micros(stated) if stated else None, *identity)
     document = Document(
         content,
@@ -142,9 +150,11 @@ def _documents(
         own_words=parts.own_words if _is_sent_by_user(mail) and not body.is_cut else None,
     )
     # Quoted text is kept only where it may be all that is known of the earlier mails.
-    if not any(map(threads.has, ancestors)):
-        yield from _quoted_documents(document, parts.quoted, name or address, bool(ancestors))
-    yield document
+    sender = name or address
+    if not any(map(threads.has, ancestors)) and (quoted := _quoted_passages(remove_encoded_data(parts.quoted), sender)):
+        quotation = _quoted_document(document, quoted, bool(ancestors))
+        yield source.choose_wording(quotation, lambda: _quoted_passages(unstyled()[1], sender))
+    yield source.choose_wording(document, lambda: unstyled()[0])
 
 
 def _passages(mail: Message, text: str, attachments: list[str], subject: str | None) -> list[Passage]:
@@ -156,12 +166,15 @@ def _passages(mail: Message, text: str, attachments: list[str], subject: str | N
     return [Passage(chunk.text, heading) for chunk in chunks]
 
 
-def _quoted_documents(reply: Document, quoted: str, sender: str, has_ancestors: bool) -> Iterator[Document]:
-    if passages := [Passage(chunk.text, clean_field(f"Quoted by {sender}")) for chunk in chunk_record(quoted)]:
-        # Replies with no links have only their subject in common.
-        thread = reply.thread if has_ancestors else f"{MAIL_APP} {digest(reply.title).hex()}"
-        content, time = digest("quoted", reply.content), reply.time
-        yield Document(content, "quoted", passages, time, reply.dated, title=reply.title, app=MAIL_APP, thread=thread)
+def _quoted_passages(text: str, sender: str) -> list[Passage]:
+    return [Passage(chunk.text, clean_field(f"Quoted by {sender}")) for chunk in chunk_record(text)]
+
+
+def _quoted_document(reply: Document, passages: list[Passage], has_ancestors: bool) -> Document:
+    # Replies with no links have only their subject in common.
+    thread = reply.thread if has_ancestors else f"{MAIL_APP} {digest(reply.title).hex()}"
+    content, time = digest("quoted", reply.content), reply.time
+    return Document(content, "quoted", passages, time, reply.dated, title=reply.title, app=MAIL_APP, thread=thread)
 
 
 def _format_author(name: str, address: str) -> str | None:
