@@ -3,6 +3,8 @@ from drawn import drawing
 from fpdf import FPDF
 
 from stilltrue.models import ocr
+from stilltrue.sources.files.pdf.lines import Box
+from stilltrue.sources.files.pdf.right_to_left import restore_reading_order
 
 LEASE = [
     "The landlord looks after the roof, the drains and the paintwork of the",
@@ -210,3 +212,33 @@ def test_a_scan_in_a_script_that_ocr_cannot_read_is_reported(keyword_memory, wri
     picture = drawing("Арендатор не имеет права сдавать комнату\nбез письменного согласия владельца", (800, 400))
     report = keyword_memory.add(write("a.pdf", scan(picture)))
     assert report.added == 0 and "page 1" in report.skipped[0].reason and "ocr.languages" in report.skipped[0].reason
+
+
+@pytest.mark.parametrize(
+    ("base", "rise", "script", "expected"),
+    [("10", 4, "6", "10^6"), ("10", 4, "-12", "10^-12"), ("CO", -2, "2", "CO2"), ("10", 0, "6", "106")],
+)
+def test_a_raised_number_does_not_join_the_one_before_it(paragraphs, base, rise, script, expected):
+    page = f"BT /F 11 Tf 72 700 Td (We found {base}) Tj /F 7 Tf {rise} Ts ({script}) Tj /F 11 Tf 0 Ts (, or so.) Tj ET"
+    assert paragraphs(pdf(page)) == [f"We found {expected}, or so."]
+
+
+def test_a_number_broken_at_its_hyphen_in_a_narrow_column_stays_whole(paragraphs):
+    assert paragraphs(pdf(lines(700, ["Call 0161-496-", "0123 now."]))) == ["Call 0161-496-0123 now."]
+
+
+@pytest.mark.parametrize("is_labelled", [False, True])
+def test_a_right_to_left_word_is_read_from_the_right(paragraphs, is_labelled):
+    """Browsers label each shaped letter with its text. Here A, B and C draw the first letters of Hebrew."""
+    letters = {"C": "05D2", "B": "05D1", "A": "05D0"}
+    label = "/Span<</ActualText<FEFF{}>>>BDC ({}) Tj EMC " if is_labelled else "({1}) Tj "
+    page = "BT /F 11 Tf 72 700 Td " + "".join(label.format(code, name) for name, code in letters.items()) + "ET"
+    assert paragraphs(pdf(page, first_letter="05D0")) == ["אבג"]
+
+
+@pytest.mark.parametrize(
+    ("given", "places", "expected"),
+    [("وال", [2, 1, 1], "ولا"), ("وال", [3, 2, 1], "وال"), ("مع Li Bo", [8, 7, 6, 4, 5, 3, 1, 2], "مع Bo Li")],
+)
+def test_ligatures_and_latin_words_in_arabic_follow_their_places(given, places, expected):
+    assert restore_reading_order(given, lambda index: Box(places[index], 0, places[index] + 1, 2)) == expected

@@ -20,7 +20,7 @@ from stilltrue.sources.nearby_files import NearbyFile
 MAX_MESSAGE_MB = 16
 _USER_LISTS = ("users.json", "org_users.json")
 _CHANNEL_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
-_DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d(?: ?\(\d+\))?\.json")
+_DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d(?: ?\(\d+\))?\.json", re.IGNORECASE)
 _TIMESTAMP = re.compile(r'"ts"\s*:\s*"\d{9,10}\.\d{6}"')
 _NOTICE = re.compile(
     r"(?:channel|group)_(?!topic|purpose)\w+|(?:un)?pinned_item|bot_(?!message)\w+|tombstone|message_deleted"

@@ -2,9 +2,10 @@
 
 import math
 import re
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from ctypes import byref, c_double
+from itertools import pairwise
 from operator import attrgetter
 from statistics import mode
 from typing import Any
@@ -12,14 +13,20 @@ from typing import Any
 from pypdfium2 import raw
 
 from stilltrue.sources.files.pdf.lines import Box, Line, Span, upright_box
+from stilltrue.sources.files.pdf.right_to_left import restore_reading_order
 
 # PDFium puts U+FFFE for a hyphen and the line break after it.
 _LINE = re.compile(r"[^\r\ufffe]+\ufffe?")
 _WORD = re.compile(r"[^ \t\n]+")
+# Figures that may end in an exponent or a footnote's number. PDFium may put a line break before that.
+_FIGURES = re.compile(r"(?<=[^\s\ufffe])(?:\r\n)?[-−]?\d++")
+# In heights of the line: how far a superscript is raised, and the most that it measures.
+_MIN_RISE, _MAX_SCRIPT_SIZE = 0.2, 0.9
 _BLANK_TO_FILL = re.compile(r"_{2,}|[.…]{4,}")
 # In line heights. A space is 0.25, or up to 0.6 in a typewriter's font. A gutter between columns is wider.
 _WIDE_GAP = 0.62
 _FLUSH = 0.4
+_NO_GAP = 0.08
 _DIRECTION_SAMPLES = 15
 # For one span.
 _MAX_STRIKES = 50
@@ -35,7 +42,14 @@ def _follows(before: Box, after: Box) -> bool:
 def _join(line: Line, spans: list[Span]) -> Line:
     before, after = line.spans[-1], spans[0]
     box = max(before, after, key=lambda span: span.box.width).box._replace(left=before.box.left, right=after.box.right)
-    return Line([*line.spans[:-1], Span(f"{before.text} {after.text}", box, before.is_unmapped), *spans[1:]])
+    touches = after.box.left - before.box.right < _NO_GAP * box.height
+    space = "" if after.text[0] == "^" or (touches and after.text[0] in ".,;:)?!") else " "
+    return Line([*line.spans[:-1], Span(before.text + space + after.text, box, before.is_unmapped), *spans[1:]])
+
+
+def _is_raised(base: Box, script: Box) -> bool:
+    is_above = base.top < script.bottom < base.bottom - _MIN_RISE * base.height
+    return is_above and script.height < _MAX_SCRIPT_SIZE * base.height
 
 
 class PageText:
@@ -47,6 +61,8 @@ class PageText:
             page.set_rotation(90 * self.turns)
             self._load(page)
         self.box = upright_box(*page.get_bbox(), self.turns)  # type: ignore[call-arg]
+        self.text = restore_reading_order(self.text, self._box)
+        self._superscripts = list(self._find_superscripts())
 
     def read_lines(self, strikes: list[Box], *, is_form: bool) -> list[Line]:
         text = _BLANK_TO_FILL.sub(lambda blank: " " * len(blank[0]), self.text) if is_form else self.text
@@ -88,6 +104,16 @@ class PageText:
                 turns.append(round(math.atan2(matrix.b, matrix.a) / (math.pi / 2)) % 4)
         return mode(turns or [default])
 
+    def _find_superscripts(self) -> Iterator[int]:
+        """Yield the index at which each raised number starts, so that ten cubed is not read as 103."""
+        for found in _FIGURES.finditer(self.text):
+            base = self._box(found.start() - 1)
+            if _is_raised(base, self._box(found.end() - 1)):
+                shown = [index for index in range(found.start() - 1, found.end()) if not self.text[index].isspace()]
+                before, start = next(pair for pair in pairwise(shown) if _is_raised(base, self._box(pair[1])))
+                if _follows(self._box(before), self._box(start)):
+                    yield start
+
     def _box(self, index: int) -> Box:
         """Return a character's box, which is as high as its font."""
         raw.FPDFText_GetLooseCharBox(self._handle, index, rect := self._rect)
@@ -120,10 +146,13 @@ class PageText:
         if box.horizontal_gap(self.box) > 0 or box.vertical_gap(self.box) > 0:  # It was cropped off.
             return None
         low, high = (bisect(strikes, box.middle + side * box.height / 3, key=_MIDDLE) for side in (-1, 1))
-        if crossing := [strike for strike in strikes[low:high] if strike.horizontal_gap(box) < 0]:
+        crossing = [strike for strike in strikes[low:high] if strike.horizontal_gap(box) < 0]
+        raised = set(self._superscripts[bisect_left(self._superscripts, start) : bisect_left(self._superscripts, end)])
+        if crossing or raised:
             boxes = {index: self._box(index) for word in words for index in range(*word)}
             struck = {index for strike in crossing[:_MAX_STRIKES] for index in self._struck_by(strike, boxes)}
-            text = " ".join("".join(text[index] for index in range(start, end) if index not in struck).split())
+            shown = ("^" * (index in raised) + text[index] for index in range(start, end) if index not in struck)
+            text = " ".join("".join(shown).split())
         else:
             text = text[start:end]
         if not text.isascii():  # PDFium counts a character beyond the first 65,536 as two.

@@ -12,6 +12,7 @@ from stilltrue.sources.files.pdf.lines import Box, Line
 
 _SENTENCE_END = regex.compile(r"""[\p{STerm}:]["'”’»)\]」]*$""")
 _LIST_ITEM = regex.compile(r"[•◦▪●■☐☑☒] ?|[-–*] |\[[x ]\] |\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-z]|[ivx]{2,4})[.)] |\d\.\d ")
+_BROKEN_NUMBER = regex.compile(r"\w[-‐]\d")
 # In line heights: the gap between a table's cells, the shortest line that was wrapped, and the blank under a header.
 _CELL_GAP, _MIN_FULL_WIDTH, _HEADER_GAP = 1.5, 9, 1.2
 # Shares of the page's height, and of the width of the lines nearby.
@@ -141,9 +142,9 @@ def _continues(above: Line, below: Line, paragraph: Paragraph, usual_step: float
         return False
     if is_list_item(text) and not (is_open and paragraph.is_wrapped and text[0].isdigit()):
         return False
-    if above.text[-1] in "\ufffe\xad" or (
-        is_open and text[0].islower() and (paragraph.is_wrapped or step < 2 * height)
-    ):
-        return True
     is_close = step < 1.25 * max(usual_step, height)
+    if above.text[-1] in "\ufffe\xad" or (is_close and _BROKEN_NUMBER.fullmatch(above.text[-2:] + text[0])):
+        return True
+    if is_open and text[0].islower() and (paragraph.is_wrapped or step < 2 * height):
+        return True
     return paragraph.is_wrapped and is_close and is_same_size(above.box.height, below.box.height)
