@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from docx import Document as WordDocument
 
 from stilltrue.sources.files import zip_packages
 
@@ -217,3 +218,56 @@ def test_a_document_that_unpacks_too_far_is_refused(keyword_memory, zipped, monk
 
 def test_a_zip_bomb_is_refused_before_it_is_unpacked(keyword_memory, zipped):
     assert "250 times its size" in keyword_memory.add(zipped("a.odt", odt("x" * 2**26))).skipped[0].reason
+
+
+MARGINS = ["Hello.", "Page", "header:", "Flat", "3", "Page", "footer:", "Pay", "5501"]
+
+
+def words(chunks):
+    return " ".join(chunk.text for chunk in chunks).split()
+
+
+def test_word_keeps_the_headers_and_footers_that_it_shows(stored, write):
+    document, file = WordDocument(), io.BytesIO()
+    document.add_paragraph("Hello.")
+    section = document.sections[0]
+    section.header.paragraphs[0].text = "Flat 3"
+    section.first_page_header.paragraphs[0].text = section.even_page_footer.paragraphs[0].text = "Switched off"
+    footer = section.footer.paragraphs[0]
+    run = footer.add_run("Pay 5501\tPage 1 of 2").element
+    run.append(code := run.makeelement(f"{{{run.nsmap['w']}}}instrText"))
+    code.text = " PAGE "
+    document.add_section()
+    document.save(file)
+    assert words(stored(write("a.docx", file.getvalue()))) == MARGINS
+
+
+def test_odt_keeps_the_headers_and_footers_that_it_shows(stored, zipped):
+    shown = "<header><p>Flat 3</p></header><footer><p>Pay 5501<tab/>Page <page-number>1</page-number></p></footer>"
+    shown += "<header-left display='false'><p>Switched off</p></header-left>"
+    unused = "<master-page name='Envelope'><header><p>Unused</p></header></master-page>"
+    styles = f"<styles><master-page name='Standard'>{shown}</master-page>{unused}</styles>"
+    assert words(stored(zipped("a.odt", odt("Hello.") | {"styles.xml": styles}))) == MARGINS
+
+
+def test_rtf_keeps_its_text_boxes_and_the_headers_and_footers_that_it_shows(stored, write):
+    margins = r"{\header Mill {\b Lane}\par}{\headerf Switched off}{\footer Pay 5501\tab Page 1\chpgn\par}" * 2
+    box = r"{\shp{\*\shpinst{\shptxt Call {\strike Ivo}Otto.}}}"
+    [chunk] = stored(write("a.rtf", rf"{{\rtf1{margins}Do not {box}paint.}}"))
+    assert chunk.text == "Do not paint.\n\nCall Otto.\n\nPage header: Mill Lane\n\nPage footer: Pay 5501"
+
+
+def test_an_odt_text_box_follows_the_paragraph_that_it_is_anchored_in(stored, zipped):
+    [chunk] = stored(zipped("a.odt", odt("Do not <frame><text-box><p>Call Otto.</p></text-box></frame>paint.")))
+    assert chunk.text == "Do not paint.\n\nCall Otto."
+
+
+def test_odt_lists_keep_their_numbers(stored, zipped):
+    more = """<list-style name="L"><list-level-style-number level="1" num-format="1" num-suffix="." start-value="4"/>
+    <list-level-style-number level="2" num-format="a" num-suffix=")" display-levels="2"/></list-style>
+    <list style-name="L"><list-item><p>Rent</p><p>Monthly</p><list><list-item><p>Gas</p></list-item>
+    <list-item><p>Water</p></list-item></list></list-item></list>
+    <list style-name="L" continue-numbering="true"><list-item><p>Pets</p></list-item></list>
+    <list style-name="L"><list-item><p>Anew</p></list-item></list>"""
+    [chunk] = stored(zipped("a.odt", odt("", more)))
+    assert chunk.text.split("\n\n") == ["4. Rent", "Monthly", "4.a) Gas", "4.b) Water", "5. Pets", "4. Anew"]

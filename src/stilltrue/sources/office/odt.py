@@ -1,4 +1,4 @@
-"""Read OpenDocument text: headings, paragraphs, lists, tables, footnotes and comments, in order."""
+"""Read OpenDocument text: headings, paragraphs, lists, tables, text boxes, notes, comments, headers and footers."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ from stilltrue.sources.files.zip_packages import (
 from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.markup import inline
 from stilltrue.sources.markup.equations import mathml_text
+from stilltrue.sources.office.odt_numbering import OdtNumbering
+from stilltrue.sources.office.page_margins import PageMargin, margin_passages
 
 _MANIFEST = "META-INF/manifest.xml"
 # Deleted text is kept under `tracked-changes`. The `title` and `desc` of a picture are not shown.
@@ -36,6 +38,7 @@ def read_odt(source: SourceInput) -> Iterator[Document]:
         shared_styles = [package.xml("styles.xml")] if "styles.xml" in package.parts else []
         body = _BodyReader(package, [*shared_styles, content])
         paragraphs = [part for part in body.paragraphs(content.iterfind("{*}body/{*}text/*")) if part.text.strip()]
+        paragraphs += margin_passages(body.margins(shared_styles))
         title = (paragraphs[0].heading if paragraphs else None) or package.text_of("meta.xml", "{*}meta/{*}title")
     return source.single_document("odt", chunk_paragraphs(paragraphs), title)
 
@@ -50,6 +53,19 @@ class _BodyReader:
         self._range_ends = {attribute(end, "name") for end in parts[-1].iter("{*}annotation-end")}
         self._open_comments: dict[str, str] = {}
         self._unread_parts = set(package.parts)
+        self._numbering = OdtNumbering(parts)
+        self._text_boxes: list[str] = []
+
+    def margins(self, parts: list[Any]) -> Iterator[PageMargin]:
+        """Yield the headers and footers of the default page style, and of those that the text switches to."""
+        used = {"Standard", *(attribute(style, "master-page-name") for style in self._styles.values())}
+        pages = [page for part in parts for page in part.iter("{*}master-page")]
+        used |= {attribute(page, "next-style-name") for page in pages if attribute(page, "name") in used}
+        for margin in (margin for page in pages if attribute(page, "name") in used for margin in page):
+            kind = local_name(margin).partition("-")[0]
+            if kind in ("header", "footer") and attribute(margin, "display") != "false":
+                text = "\n".join(passage.text for passage in self.paragraphs(margin))
+                yield PageMargin(kind, text, margin.find(".//{*}page-number") is not None)
 
     def paragraphs(self, elements: Any) -> Iterator[Passage]:
         for element in filter(_is_shown, elements):
@@ -62,16 +78,17 @@ class _BodyReader:
                 yield from self.paragraphs(element)
             elif text := self._text(element, {}).strip():
                 yield from self._paragraph(element, text)
+            yield from (self._outline.paragraph(inline.finish(box)) for box in self._text_boxes)
+            self._text_boxes.clear()
 
     def _paragraph(self, element: Any, text: str) -> Iterator[Passage]:
-        style = attribute(element, "style-name")
+        style, label = attribute(element, "style-name"), self._numbering.next_label(element)
         if local_name(element) == "h":
             yield from inline.heading_passages(self._outline, int(attribute(element, "outline-level") or 1), text)
         elif "Title" in (style, attribute(self._styles.get(style), "parent-style-name")):
             yield from inline.heading_passages(self._outline, 0, text)
         else:
-            bullet = "- " if local_name(element.getparent()) == "list-item" else ""
-            yield self._outline.paragraph(bullet + inline.finish(text))
+            yield self._outline.paragraph(label + inline.finish(text))
 
     def _row(self, row: Any) -> str:
         if next(row.iterancestors("{*}table-row"), None) is not None:  # It was read with the cell around it.
@@ -94,6 +111,9 @@ class _BodyReader:
         for child in element:
             pieces += [self._text(child, style), "" if is_removed else _collapse_spaces(child.tail)]
         text = "".join(pieces)
+        if tag == "text-box":  # It may be anchored in the middle of a sentence.
+            self._text_boxes.append(text)
+            return ""
         if tag == "note":
             return inline.mark_note(text)
         text = inline.mark_script(text, _script(own.get("text-position", "")))

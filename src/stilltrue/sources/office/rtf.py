@@ -9,6 +9,7 @@ from stilltrue.errors import UnreadableInputError
 from stilltrue.sources.chunking import chunk_paragraphs
 from stilltrue.sources.inputs import SourceInput
 from stilltrue.sources.markup import inline
+from stilltrue.sources.office.page_margins import PAGE_FIELD, PageMargin, margin_passages
 
 MAX_MB = 256
 _TOKEN = re.compile(
@@ -29,6 +30,12 @@ _FOOTNOTE = re.compile("\x05([^\x05\x06]*+)\x06")
 _COMMENT = re.compile("(?:\x10([^\x10\x11]*+)\x11([^\x0e\x10]*+))?\x0e([^\x0e\x0f]*+)\x0f")
 _UNUSED_MARKS = re.compile("\x10[^\x10\x11]*+\x11|[\x05\x06\x0e-\x11]")
 _SCRIPTS = {"super": _RAISED, "up": _RAISED, "sub": _LOWERED, "dn": _LOWERED, "nosupersub": "", "plain": ""}
+# striprtf passes over these groups, so they are repeated at the end, each after a mark and its name.
+_ASIDE_OR_BRACE = re.compile(r"\{\\(shptxt|(?:head|foot)er[lrf]?) |\\.|[{}]", re.S)
+_ASIDE_MARK = "\x12"
+_ASIDE_START = re.compile(f"{_ASIDE_MARK}(shptxt|header|footer)")
+# Word also keeps the headers of first and left pages when these switches are off.
+_SWITCHES = {"f": "\\titlepg", "l": "\\facingp"}
 
 
 class _Group(NamedTuple):
@@ -56,6 +63,7 @@ def rtf_text(data: bytes) -> tuple[str, bool]:
     from striprtf.striprtf import rtf_to_text
 
     visible, is_whole = _remove_hidden_text(data[data.find(b"{") :].decode("latin-1"))
+    visible = visible[:-1] + "".join(_asides(visible)) + "}" if is_whole else visible
     try:  # RTF should be ASCII, but scripts write UTF-8 into it, and old programs their font's code page.
         visible = visible.encode("latin-1").decode()
     except UnicodeDecodeError:
@@ -68,8 +76,30 @@ def rtf_text(data: bytes) -> tuple[str, bool]:
     text = text.replace("\xad", "").replace("\r", "\n").translate(_SCRIPT_MARKS)
     text = _COMMENT.sub(lambda found: (found[2] or "") + inline.mark_comment(found[3], found[1]), text)
     text = _UNUSED_MARKS.sub("", _FOOTNOTE.sub(lambda found: inline.mark_note(found[1]), text))
+    text = _write_asides(text, has_page_number=bool(PAGE_FIELD.search(data.decode("latin-1"))))
     lines = (" ".join(inline.finish(line).split()).removesuffix(" |") for line in text.split("\n"))
     return "\n".join(lines), is_whole
+
+
+def _asides(rtf: str) -> Iterator[str]:
+    """Yield each text box, header and footer as an ordinary group."""
+    switched_off = tuple(letter for letter, switch in _SWITCHES.items() if switch not in rtf)
+    name, start, depth = "", 0, 0
+    for token in _ASIDE_OR_BRACE.finditer(rtf):
+        if depth:
+            depth += {"{": 1, "}": -1}.get(token[0][0], 0)
+            if not (depth or name.endswith(switched_off)):
+                yield f"{{{_ASIDE_MARK}{name[:6]}{rtf[start : token.end()]}"
+        elif token[1]:
+            name, start, depth = token[1], token.end(), 1
+
+
+def _write_asides(text: str, *, has_page_number: bool) -> str:
+    body, *rest = _ASIDE_START.split(text)
+    asides = list(zip(rest[::2], rest[1::2], strict=True))
+    boxes = (content for name, content in asides if name == "shptxt")
+    margins = (PageMargin(name, content, has_page_number) for name, content in asides if name != "shptxt")
+    return "\n".join([body, *boxes, *(passage.text for passage in margin_passages(margins))])
 
 
 def _remove_hidden_text(rtf: str) -> tuple[str, bool]:
