@@ -61,7 +61,7 @@ class PageText:
             page.set_rotation(90 * self.turns)
             self._load(page)
         self.box = upright_box(*page.get_bbox(), self.turns)  # type: ignore[call-arg]
-        self.text = restore_reading_order(self.text, self._box)
+        self.text: str = restore_reading_order(self.text, self._box)
         self._superscripts = list(self._find_superscripts())
 
     def read_lines(self, strikes: list[Box], *, is_form: bool) -> list[Line]:
