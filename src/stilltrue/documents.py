@@ -18,6 +18,17 @@ APPS_WITH_EDITS = (TELEGRAM_APP, SLACK_APP)
 """The apps whose messages can be edited. A message's `ref` is its id, and then the time of the edit, if any."""
 EDITED_MARK = " edited "
 """In any other app, a message that can be edited has this after the id in its `ref`."""
+CODING_ASSISTANTS = {
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "gemini": "Gemini CLI",
+    "cursor": "Cursor",
+    "opencode": "OpenCode",
+    "vscode": "VS Code",
+}
+"""The app of each coding assistant's messages."""
+ACTIVITY_HEADING = "Files and commands"
+"""The heading of the passage that lists what a coding assistant touched in one turn."""
 SCREEN_KIND = "screen"
 """The kind of a document of recorded screen text. Also the source name that selects those documents."""
 FETCHED_KIND, PLACE_KIND = "fetched", "place"
@@ -75,6 +86,8 @@ class Document:
     """The file name, if equal text in another file is another document (such as two people's allergy lists)."""
     gid: bytes | None = None
     """The global id of the stored document that this is, when the content alone does not determine it."""
+    alias: bytes | None = None
+    """The `content` that this message has if a hook gave it before its transcript was read."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,12 @@ class BatchWriter:
     def remove_old_revisions(self, source_version: SourceVersion, threads: set[str]) -> None:
         self._queue(source_version, lambda writer, _: writer.keep_latest_revisions(threads), len(threads))
 
+    def remove_message(self, source_version: SourceVersion, content: bytes) -> None:
+        self._queue(source_version, lambda writer, _: writer.remove_message(content), 1)
+
+    def remove_dropped_messages(self, source_version: SourceVersion, thread: str) -> None:
+        self._queue(source_version, lambda writer, _: writer.remove_dropped_messages(source_version, thread), 1)
+
     def remove_source(self, location: str) -> None:
         self._queue(SourceVersion(location, b""), lambda writer, _: writer.remove_source(location), 10)
 

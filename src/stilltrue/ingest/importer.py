@@ -14,11 +14,11 @@ from urllib.parse import unquote, urlsplit
 from stilltrue.clock import from_micros, to_micros
 from stilltrue.context import Context
 from stilltrue.disk import is_file_missing
-from stilltrue.documents import DIRECT_INPUT, UPLOAD_PREFIX, Document, SourceVersion, digest
+from stilltrue.documents import CODING_ASSISTANTS, DIRECT_INPUT, UPLOAD_PREFIX, Document, SourceVersion, digest
 from stilltrue.errors import StilltrueError, UnreadableInputError, UsageError
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.forget.old_erasures import find_old_erasures, lift_old_erasure
-from stilltrue.ingest import file_versions, whatsapp_matching
+from stilltrue.ingest import file_versions, transcript_matching, whatsapp_matching
 from stilltrue.ingest.batches import BatchWriter
 from stilltrue.ingest.exports import ExportImporter, is_export_record
 from stilltrue.ingest.folder_files import KEY_FILE_REASON, should_open
@@ -50,6 +50,8 @@ from stilltrue.sources.formats import (
 )
 from stilltrue.sources.former_readers import AGAIN_ADVICE, read_unless_erased
 from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, content_digest
+from stilltrue.sources.transcripts.messages import HookMessage
+from stilltrue.sources.transcripts.opencode import read_opencode
 from stilltrue.store import sources
 from stilltrue.text.formatting import format_count
 
@@ -65,12 +67,14 @@ class Upload:
     """Whether it came in a dropped folder, where a file of no known format is passed over."""
 
 
-ImportItem = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload
+ImportItem = str | os.PathLike[str] | Mapping[str, Any] | BinaryIO | Upload | HookMessage
 ImportInput = ImportItem | Iterable[ImportItem]
 
 MAX_STREAM_MB = 256
 # Raising this has every source read again. List the documents to rewrite in `old_wording` too.
 _READERS_VERSION = 2
+# These assistants may rewind a conversation by deleting its last messages. The others only ever add to a transcript.
+_APPS_THAT_DELETE = {CODING_ASSISTANTS[name] for name in ("cursor", "gemini", "opencode", "vscode")}
 _NO_SUCH_FILE = "There is no such file or folder. Check the path; a URL starts with https://."
 
 
@@ -118,7 +122,7 @@ class Importer:
     def run(self, source: ImportInput) -> None:
         if isinstance(source, str | os.PathLike) and not is_url(source) and not os.path.lexists(expand_home(source)):
             raise StilltrueError(f"{os.fspath(source)[:200]}: {_NO_SUCH_FILE} To add text, give [{{'text': …}}].")
-        single = isinstance(source, str | os.PathLike | Mapping | Upload) or hasattr(source, "read")
+        single = isinstance(source, str | os.PathLike | Mapping | Upload | HookMessage) or hasattr(source, "read")
         if not single and (isinstance(source, bytes) or not isinstance(source, Iterable)):
             raise UsageError("Give a path, a URL, an open file, a record, or a list of those.")
         items: Iterable[Any] = [source] if single else source  # type: ignore[assignment]
@@ -230,11 +234,20 @@ class Importer:
             elif isinstance(item, Upload):
                 with self.log.catch_errors(item.name):
                     self._add_upload(item)
+            elif isinstance(item, HookMessage):
+                self._add_hook_message(item)
             elif hasattr(item, "read"):
                 with self.log.catch_errors("-"):
                     self._add_stream(item)
             else:
                 yield f"Record {number}", item
+
+    def _add_hook_message(self, message: HookMessage) -> None:
+        self._batches.flush()
+        scope = self._project_scope(message.to_document())
+        if document := transcript_matching.new_hook_document(self._database, scope, message):
+            self._add_in_its_scope({None: DIRECT_INPUT}, document)
+            self._batches.flush()
 
     def _add_path(self, given: str | os.PathLike[str]) -> None:
         path = Path(expand_home(given)).absolute()
@@ -387,36 +400,55 @@ class Importer:
         problems_before, export_lines_before = self.log.problem_count(shown_name), self._export_line_count
         by_scope: dict[str | None, SourceVersion] = {None: version}
         revised_threads: set[str] = set()
+        conversations: set[tuple[str | None, str]] = set()
         self._batches.begin_source(version)
         chunk_count = 0
         for document in whatsapp_matching.match_stored_messages(self._database, documents):
             if document.thread and document.revision is not None:
                 revised_threads.add(document.thread)
-            chunk_count += self._add_in_its_scope(
-                by_scope, replace(document, own_words=None, folder=None) if is_page else document
-            )
+            admitted = replace(document, own_words=None, folder=None) if is_page else document
+            if document.thread and document.kind == "message" and document.app in _APPS_THAT_DELETE:
+                conversations.add((self._project_scope(admitted), document.thread))
+            chunk_count += self._add_in_its_scope(by_scope, admitted)
         # While a part cannot be read, it is unknown what the source no longer holds, so nothing is removed.
         if problems_before != self.log.problem_count(shown_name) or export_lines_before != self._export_line_count:
             return True
         if is_page and not (chunk_count or may_be_empty):  # A file is emptied on purpose, but a page by a fault.
             return False
         if version.location:
-            for scoped_version in by_scope.values():
-                self._batches.finish_source(scoped_version)
+            self._finish_source(by_scope, conversations)
         if revised_threads:
             self._batches.remove_old_revisions(version, revised_threads)
         return chunk_count > 0
 
+    def _finish_source(
+        self, by_scope: dict[str | None, SourceVersion], conversations: set[tuple[str | None, str]]
+    ) -> None:
+        for scope, thread in conversations:
+            if scope in by_scope:
+                self._batches.remove_dropped_messages(by_scope[scope], thread)
+        for scoped_version in by_scope.values():
+            self._batches.finish_source(scoped_version)
+
+    def _project_scope(self, document: Document) -> str | None:
+        """A transcript goes into the scope of its project, unless the caller is confined."""
+        return (
+            self._projects.scope_for_folder(document.folder) if document.folder and not self._database.scope else None
+        )
+
     def _add_in_its_scope(self, by_scope: dict[str | None, SourceVersion], document: Document) -> int:
-        """A transcript goes into the scope of its project, unless the caller is confined. Return its chunk count."""
-        folder = None if self._database.scope else document.folder
-        scope = self._projects.scope_for_folder(folder) if folder else None
-        if folder and not self._options.again and self._projects.was_erased(document):
+        """Return the document's chunk count."""
+        scope = self._project_scope(document)
+        document = transcript_matching.with_stored_identity(self._database, scope, document)
+        if scope and not self._options.again and self._projects.was_erased(document):
             self.tally.erased += 1
             return 1
         if scope not in by_scope:
             by_scope[scope] = replace(by_scope[None], scope=scope, moved_from=None)
             self._batches.begin_source(by_scope[scope])
+        if document.kind == "message" and not document.passages and document.app in CODING_ASSISTANTS.values():
+            self._batches.remove_message(by_scope[scope], document.content)
+            return 0
         return self._add_document(by_scope[scope], document)
 
     def _add_document(self, source_version: SourceVersion, document: Document) -> int:
@@ -442,8 +474,10 @@ class Importer:
 
 
 def _content_digest(source: _OpenSource, reader: object) -> bytes:
-    """A browser's newest history is in the journal files beside its database, so those are hashed too."""
-    journals = history.journal_files(source.path) if source.path and reader is history.read_history else []
+    """A database's newest rows are in the journal files beside it, so those are hashed too."""
+    journals = (
+        history.journal_files(source.path) if source.path and reader in (history.read_history, read_opencode) else []
+    )
     source.stream.seek(0)
     with ExitStack() as opened:
         return content_digest(source.stream, *(opened.enter_context(path.open("rb")) for path in journals))

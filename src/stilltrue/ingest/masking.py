@@ -37,12 +37,12 @@ class ImportMasker:
         document = replace(document, passages=list(document.passages))
         labels = {document.title, document.url, *(passage.heading for passage in document.passages)}
         masked_labels = {label: mask_spans(label, _secrets_to_mask(find_secrets(label))) for label in labels if label}
-        found, passages = _mask_passages(list(document.passages))
+        found, passages = mask_passages(list(document.passages))
         if not found and all(label == masked for label, masked in masked_labels.items()):
             return document
         is_new, unerased = self._compare_with_stored(source_version, document)
         if unerased != document.passages:
-            found, passages = _mask_passages(unerased)
+            found, passages = mask_passages(unerased)
         for secret in found if is_new else ():
             (self._masked if secret.kind in _MASKED_KINDS else self._kept)[secret.kind] += 1
         passages = [
@@ -78,7 +78,7 @@ class ImportMasker:
             return self._again or not document_chunks(tx, document.content), list(passages)
 
 
-def _mask_passages(passages: list[Passage]) -> tuple[list[SecretSpan], list[Passage]]:
+def mask_passages(passages: list[Passage]) -> tuple[list[SecretSpan], list[Passage]]:
     """Search the passages as one text, since a long key may continue in the next chunk."""
     texts = [passage.text + ("" if _ends_mid_word(passage.text) else "\n") for passage in passages]
     found = [secret for secret in find_secrets("".join(texts)) if secret.kind != "guess"]

@@ -16,7 +16,6 @@ from stilltrue.ingest.project_matching import (
 )
 from stilltrue.results.projects import ProjectScope
 from stilltrue.search.indexing import build_index_entry
-from stilltrue.sources.chats import claude_code
 from stilltrue.sources.projects import (
     SCOPE_NAME_FILE,
     Project,
@@ -27,6 +26,7 @@ from stilltrue.sources.projects import (
     normalize_folder,
     validate_scope,
 )
+from stilltrue.sources.transcripts import claude_code
 from stilltrue.store import projects, scope_moves
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.documents import DocumentWriter

@@ -21,7 +21,6 @@ from stilltrue.sources.calendars.reader import is_calendar, read_calendar
 from stilltrue.sources.chats import claude_parts
 from stilltrue.sources.chats.chatgpt import is_chatgpt, read_chatgpt
 from stilltrue.sources.chats.claude import is_claude, read_claude
-from stilltrue.sources.chats.claude_code import is_claude_code, read_claude_code
 from stilltrue.sources.chats.slack import is_slack, read_slack
 from stilltrue.sources.chats.telegram import is_telegram, read_telegram
 from stilltrue.sources.chats.whatsapp import is_whatsapp, read_whatsapp
@@ -45,6 +44,7 @@ from stilltrue.sources.office.pptx import read_pptx
 from stilltrue.sources.office.rtf import is_rtf, read_rtf
 from stilltrue.sources.office.xlsx import read_xlsx
 from stilltrue.sources.pictures.reader import PICTURE_EXTENSIONS, is_picture, read_picture
+from stilltrue.sources.transcripts import claude_code, codex, cursor, gemini, opencode, vscode
 from stilltrue.text.formatting import format_count
 
 SNIFF_BYTES = 16384
@@ -97,10 +97,18 @@ _AMBIGUOUS_EXTENSIONS = (".json", ".zip", ".sqlite", ".db")
 _SIGNATURE_EXTENSIONS = (".rtf", ".msg")
 _PACKAGE_READERS = (read_docx, read_xlsx, read_pptx, read_odt, read_epub)
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
+_TRANSCRIPTS = (
+    claude_code.read_claude_code,
+    codex.read_codex,
+    cursor.read_cursor,
+    gemini.read_gemini,
+    opencode.read_opencode,
+    vscode.read_vscode,
+)
 _CONVERSATIONS = (
     read_chatgpt,
     read_claude,
-    read_claude_code,
+    *_TRANSCRIPTS,
     read_claude_manifest,
     read_whatsapp,
     read_telegram,
@@ -150,7 +158,7 @@ def choose_reader(
     if start.startswith(b"PK\x03\x04") and not declared:
         return _choose_archive_reader(start, name, media_type)
     if start.startswith(history.SQLITE_MAGIC):
-        return history.read_history if is_named or history.is_history(start, name.name) else None
+        return _choose_database_reader(start, name, is_named)
     return _choose_text_reader(start, name, declared, is_named)
 
 
@@ -165,6 +173,12 @@ def _choose_attachment_reader(data: bytes, name: PurePosixPath, media_type: str)
         return None
     # Windows calls a CSV file an Excel workbook, so an ending that we know counts for more than the media type.
     return choose_reader(start, name, "" if name.suffix.lower() in READERS_BY_EXTENSION else media_type, is_named=False)
+
+
+def _choose_database_reader(start: bytes, name: PurePosixPath, is_named: bool) -> FormatReader | None:
+    if opencode.is_opencode(name.name):
+        return opencode.read_opencode
+    return history.read_history if is_named or history.is_history(start, name.name) else None
 
 
 def _choose_archive_reader(start: bytes, name: PurePosixPath, media_type: str) -> FormatReader:
@@ -212,7 +226,11 @@ def _detect_export_reader(start: bytes, name: PurePosixPath) -> FormatReader | N
         (is_telegram, read_telegram),
         (partial(is_slack, name=name.name), read_slack),
         (is_safari_export, read_safari_export),
-        (is_claude_code, read_claude_code),
+        (codex.is_codex, codex.read_codex),
+        (gemini.is_gemini, gemini.read_gemini),
+        (cursor.is_cursor, cursor.read_cursor),
+        (vscode.is_vscode, vscode.read_vscode),
+        (claude_code.is_claude_code, claude_code.read_claude_code),
         (is_chatgpt, read_chatgpt),
         (claude_parts.is_manifest, read_claude_manifest),
         (claude_parts.is_projects, claude_parts.read_projects),
@@ -305,5 +323,5 @@ TIME_DEPENDENT_READERS = (read_calendar, read_zip)
 """The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)
 """The readers for which it is no error if a file in a folder has no text."""
-READERS_WITHOUT_TEXT = (claude_parts.read_account_part,)
+READERS_WITHOUT_TEXT = (claude_parts.read_account_part, *_TRANSCRIPTS)
 """The readers for which it is no error even if the user named the file."""

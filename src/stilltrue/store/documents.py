@@ -23,7 +23,7 @@ from stilltrue.documents import (
     event_series_thread,
 )
 from stilltrue.errors import UnreadableInputError
-from stilltrue.store import file_ids, sources
+from stilltrue.store import file_ids, sources, transcripts
 from stilltrue.store.chunk_writer import ChunkCounts, ChunkWriter, thread_id
 from stilltrue.store.database import Transaction
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
@@ -230,6 +230,14 @@ class DocumentWriter:
         is_local = "source IN (SELECT id FROM sources WHERE NOT elsewhere)"
         self._tx.rows(f"UPDATE origins SET document = ? WHERE document = ? AND {is_local}", kept, duplicate)
         self.remove(duplicate)
+
+    def remove_message(self, content: bytes) -> None:
+        if number := transcripts.document_id(self._tx, digest(self._tx.scope, content)):
+            self.remove(number)
+
+    def remove_dropped_messages(self, source: SourceVersion, thread: str) -> None:
+        for number in transcripts.dropped_messages(self._tx, source, thread):
+            self.remove(number)
 
     def remove(self, document: int) -> None:
         """Remove a document from all of its sources, and drop it."""

@@ -186,10 +186,10 @@ TRANSCRIPT = [
 
 def test_a_claude_code_transcript_is_its_conversation_in_its_projects_scope(stored, write, home):
     chunks = stored(write("s.jsonl", TRANSCRIPT).parent)
-    assert said(chunks) == [("user", "Why is checkout slow?"), ("assistant", "An index is missing.")]
+    assert [chunk.text for chunk in chunks] == ["Why is checkout slow?", "Ran: ls", "An index is missing."]
     assert {(chunk.scope, chunk.title, chunk.app) for chunk in chunks} == {("web shop", "Slow checkout", "Claude Code")}
     with Memory(home, scope="web shop") as inside, Memory(home, scope="other") as outside:
-        assert (len(inside.search("checkout").hits), outside.search("checkout").hits) == (2, [])
+        assert (len(inside.search("checkout").hits), outside.search("checkout").hits) == (3, [])
 
 
 def test_a_commands_arguments_and_a_tag_in_prose_are_the_users_words(stored, write):
@@ -202,7 +202,7 @@ def test_a_transcript_that_goes_on_adds_only_the_rest(keyword_memory, write):
     path = write("s.jsonl", TRANSCRIPT[:3])
     assert [keyword_memory.add(path).added for _ in range(2)] == [1, 0]
     report = keyword_memory.add(write("s.jsonl", TRANSCRIPT))
-    assert (report.added, report.unchanged) == (1, 1)
+    assert (report.added, report.unchanged) == (2, 1)
 
 
 def test_a_confined_caller_cannot_write_into_another_scope_through_a_transcript(keyword_memory, write, home, kept):

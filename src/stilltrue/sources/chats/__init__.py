@@ -1,1 +1,1 @@
-"""Readers for exported conversations: ChatGPT, Claude, Claude Code and WhatsApp."""
+"""Readers for exported conversations: ChatGPT, Claude, WhatsApp, Telegram and Slack."""

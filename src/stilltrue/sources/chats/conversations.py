@@ -36,7 +36,6 @@ class ExportedConversation(NamedTuple):
     time: object
     turns: Iterable[ExportedMessage]
     url: str | None = None
-    folder: str | None = None
 
 
 def read_export(
@@ -58,10 +57,10 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
     place = -1
     for turn in conversation.turns:
         # A reply can be stamped a little before its question.
-        time = max(filter(None, (latest, _parse_time(source, turn.time))), default=None)
+        time = max(filter(None, (latest, parse_message_time(source, turn.time))), default=None)
         if not turn.is_aside:
             place, latest = place + 1, time
-        time = time or _parse_time(source, conversation.time)
+        time = time or parse_message_time(source, conversation.time)
         passages = chunk_record(turn.text)
         for file, text in turn.files:
             passages += [Passage(passage.text, clean_field(file)) for passage in chunk_record(text)]
@@ -82,7 +81,6 @@ def message_documents(source: SourceInput, conversation: ExportedConversation) -
                 app=app,
                 thread=f"{app} {name}",
                 ref=ref,
-                folder=conversation.folder,
                 own_words=turn.text,
             )
 
@@ -121,7 +119,7 @@ def parse_dict(value: object) -> dict[str, Any]:
         return {}
 
 
-def _parse_time(source: SourceInput, written: object) -> datetime | None:
+def parse_message_time(source: SourceInput, written: object) -> datetime | None:
     try:
         return parse_time(written, source.zone) if written and isinstance(written, str | int | float) else None
     except UsageError:

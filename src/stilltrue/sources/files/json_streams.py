@@ -15,18 +15,22 @@ _TOO_DEEP = "it is nested about a thousand levels deep, or more"
 _NEAR_THE_END = 12
 
 
-def read_json_lines(file: TextIO, max_mb: int, problem: Callable[[str], None], advice: str) -> LabeledRecords:
-    """Read JSON Lines, reporting and skipping invalid lines."""
+def read_json_lines(
+    file: TextIO, max_mb: int, problem: Callable[[str], None], advice: str, *, is_growing: bool = False
+) -> LabeledRecords:
+    """Read JSON Lines, reporting and skipping invalid lines. A growing file's last line may be half written."""
     for number, line in enumerate(iter(lambda: file.readline(max_mb * MB + 1), ""), 1):
         if len(line) > max_mb * MB:
             raise UnreadableInputError(
                 f"Line {number} is over {max_mb} MB. Split or remove it, and add the file again."
             )
+        may_be_unfinished = is_growing and not line.endswith("\n")
         if line := line.strip().lstrip("\ufeff"):
             try:
                 yield f"Line {number}", json.loads(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError) as error:
-                problem(f"Line {number}: Not valid JSON ({_cause(error)}). {advice}")
+                if not may_be_unfinished:
+                    problem(f"Line {number}: Not valid JSON ({_cause(error)}). {advice}")
 
 
 def _cause(error: Exception) -> str:
