@@ -29,7 +29,9 @@ def play(history: History, folder: Path) -> AssistantAccess:
                     "uuid": f"{number}-{place}",
                     "sessionId": str(number),
                     "cwd": str(project),
-                    "timestamp": (datetime.fromisoformat(turn.day) + timedelta(minutes=60 * number + place)).isoformat(),
+                    "timestamp": (
+                        datetime.fromisoformat(turn.day) + timedelta(minutes=60 * number + place)
+                    ).isoformat(),
                     "message": {"content": turn.text},
                 }
                 for place, turn in enumerate(turns)
@@ -71,8 +73,10 @@ def main() -> None:
                     print(brief.text, end="\n\n")
     header = ["tokens", "current", "given, %", "given as in doubt, %", "reversed", "given as current, %"]
     rows = [
-        [tokens, one["current"], 100 * one["given"] / one["current"], 100 * one["doubted"] / one["current"]]
-        + [one["reversed"], 100 * one["stale"] / one["reversed"], one["pasted"], one["declined"], one["other"]]
+        [
+            *(tokens, one["current"], 100 * one["given"] / one["current"], 100 * one["doubted"] / one["current"]),
+            *(one["reversed"], 100 * one["stale"] / one["reversed"], one["pasted"], one["declined"], one["other"]),
+        ]
         for tokens, one in totals.items()
     ]
     table([*header, "pasted lines", "declined suggestions", "other lines"], rows)

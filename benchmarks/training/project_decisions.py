@@ -1,4 +1,4 @@
-"""Fit the scorers that learn a project's decisions, on data/projects/train. Every figure is cross-validated by project."""
+"""Fit the scorers that learn a project's decisions, on data/projects/train. Figures are cross-validated by project."""
 
 import argparse
 import pickle
@@ -119,7 +119,10 @@ def reversal_cases(scorer: CachedScorer, history: History) -> Iterator[tuple[dic
             text = next((one.text for one in history.turns[said].labels if one.number == label.number), label.text)
             following = history.turns[said + 1 : said + 2]
             reply = next((one.text for one in following if one.conversation == turn.conversation), "")
-            new, replaced = DecisionInContext(text, history.turns[said].text, reply), set(map(history.original, label.replaces))
+            new, replaced = (
+                DecisionInContext(text, history.turns[said].text, reply),
+                set(map(history.original, label.replaces)),
+            )
             if holding:
                 indexes, features = reversals.reversal_features(scorer, new, [old for _, old in holding])
                 yield features, [holding[at][0] in replaced for at in indexes]

@@ -561,7 +561,10 @@ class Memory:
         once = partial(
             self.syncing._once, repair=repair, create=create, embed=embed, progress=progress or _ignore_progress
         )
-        return once(remote, passphrase, token)
+        report = once(remote, passphrase, token)
+        if embed:
+            self._backlog.start_if_needed()
+        return report
 
     def lock(
         self, passphrase: str | None = None, *, keychain: bool = False, recovery_key: str | None = None
@@ -687,7 +690,10 @@ class Memory:
         from stilltrue.travel import hooks
 
         commands = [partial(hooks.answer_trip_message, self._context, lambda: self.trips)]
-        return ChatHandlers(commands, [partial(answer, self._context) for answer in (time_questions.answer_screen_time, answer_project_question)])
+        return ChatHandlers(
+            commands,
+            [partial(answer, self._context) for answer in (time_questions.answer_screen_time, answer_project_question)],
+        )
 
     def _body_handlers(self) -> dict[str, BodyHandler]:
         """Return the features' handlers for export and sync, by table."""

@@ -59,7 +59,7 @@ WORDINGS = {
     ),
     "multilingual_pending": Wording(
         "{count} cannot be found from another language yet.",
-        "That goes on in the background, or with `stilltrue reindex --missing`.",
+        "If nothing is doing that in the background, run `stilltrue reindex --missing`.",
         app="That goes on in the background.",
         assistant="",
     ),

@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -145,3 +147,18 @@ def test_an_erasure_of_the_present_wording_does_not_hold_up_the_file(keyword_mem
     assert keyword_memory.add(write(name, REFUSED[name] + "\n## Garden\n\nPrune the medlar.\n")).skipped == []
     assert chunks_with(keyword_memory, "medlar")
     assert not chunks_with(keyword_memory, word)
+
+
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_a_file_that_was_erased_whole_stays_out_and_a_new_file_comes_in(
+    keyword_memory, add_as_before, write, by_folder
+):
+    path = add_as_before(write("quote.txt", "Quillon à Orléans.".encode("cp1252")), "Quillon а Orlйans.")
+    keyword_memory.forget(source=path.parent if by_folder else path)
+    later = time.time() + 60
+    os.utime(write("new.txt", "Prune the medlar."), (later, later))
+    for _ in range(2):
+        assert "--again" in keyword_memory.add(path.parent).skipped[0].reason
+    assert chunks_with(keyword_memory, "medlar") and not chunks_with(keyword_memory, "Quillon")
+    keyword_memory.add(path, again=True)
+    assert keyword_memory.add(write("quote.txt", "Quillon has moved.")).skipped == []

@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from stilltrue.clock import from_micros
 from stilltrue.context import Context
 from stilltrue.facts import prefetch
 from stilltrue.facts.decisions.judge import PROJECT_SUBJECT
@@ -42,7 +41,7 @@ class _Entry(NamedTuple):
 
 
 def build_brief(context: Context, tokens: int) -> FactBrief:
-    """The facts take about `tokens`, though pinned ones are never cut. The changes and the last exchange come on top."""
+    """The facts take about `tokens`, but pinned ones are never cut. The changes and the last exchange are extra."""
     secrets = SecretFilter(context.database)
     with fact_read_transaction(context) as reader:
         tx, pinned, shared = reader.tx, marks.marked_facts(reader.tx, "pinned"), shared_facts(reader)
@@ -54,7 +53,11 @@ def build_brief(context: Context, tokens: int) -> FactBrief:
         entries = [_Entry(_section(fact, pinned), fact, mask(format_line(reader, fact))) for fact in own]
         entries += [_Entry("shared", fact, mask(format_line(reader, fact))) for fact in shared if fact not in own]
         kept = _fit_to_budget(entries, pinned, tokens)
-        lines = [line for section, heading in _HEADINGS.items() for line in _with_heading(heading, _lines(kept, section, pinned))]
+        lines = [
+            line
+            for section, heading in _HEADINGS.items()
+            for line in _with_heading(heading, _lines(kept, section, pinned))
+        ]
         lines += _with_heading("Lately reversed, so no longer true:", [f"- {quote(mask(one.text))}" for one in retired])
         lines += _last_exchange(reader, secrets)
     return FactBrief("\n".join(lines), [entry.fact for entry in kept], len(kept) < len(entries))
@@ -87,7 +90,11 @@ def _own_facts(reader: FactReader, pinned: set[int], tokens: int) -> list[Fact]:
         for period in facts.valid_at(reader.tx, PROJECT_SUBJECT, attribute, reader.at, -1)
     ]
     newest = sorted(periods, key=lambda period: -period.confirmed)[:_MAX_FACTS_READ]
-    found = [*reader.facts_by_numbers(pinned), *reader.build_facts(newest), *prefetch.build_brief(reader, 4 * tokens).facts]
+    found = [
+        *reader.facts_by_numbers(pinned),
+        *reader.build_facts(newest),
+        *prefetch.build_brief(reader, 4 * tokens).facts,
+    ]
     return list({fact.id: fact for fact in found if fact.status in CURRENT_STATUSES}.values())
 
 
@@ -114,7 +121,9 @@ def _fit_to_budget(entries: list[_Entry], pinned: set[int], tokens: int) -> list
 
 
 def _lines(entries: list[_Entry], section: str, pinned: set[int]) -> list[str]:
-    chosen = sorted((one for one in entries if one.section == section), key=lambda one: one.fact.confirmed, reverse=True)
+    chosen = sorted(
+        (one for one in entries if one.section == section), key=lambda one: one.fact.confirmed, reverse=True
+    )
     return [one.line for one in sorted(chosen, key=lambda one: one.fact.id.number not in pinned)]
 
 
@@ -125,7 +134,11 @@ def _with_heading(heading: str, lines: Iterable[str]) -> list[str]:
 def _lately_retired(reader: FactReader) -> list[Fact]:
     """Return the rules and decisions that were replaced lately, which the project's code may still follow."""
     changed = facts.ended_or_contested(reader.tx, reader.at - _RECENT_MICROS)
-    ended = [fact for fact in changed if fact.successor and fact.has_ended(reader.at) and fact.slot.subject == PROJECT_SUBJECT]
+    ended = [
+        fact
+        for fact in changed
+        if fact.successor and fact.has_ended(reader.at) and fact.slot.subject == PROJECT_SUBJECT
+    ]
     # A value that has come back holds again.
     over = [fact for fact in ended if fact.value not in {now.value for now in reader.current_replacements(fact)}]
     return reader.build_facts(sorted(over, key=lambda fact: -fact.changed)[:_MAX_RECENT_CHANGES])

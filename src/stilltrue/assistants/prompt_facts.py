@@ -28,8 +28,14 @@ def facts_for_prompt(context: Context, prompt: str) -> FactBrief:
     found = context.searcher.search(prompt, _MAX_HITS, SearchFilters(), spread=False)
     with fact_read_transaction(context) as reader:
         terms = sorted(content_terms(prompt), key=lambda term: (-len(term), term))[:_MAX_TERMS]
-        numbers = [one.number for of_hit in outdated_chunks.facts_by_chunk(reader.tx, found.result.hits).values() for one in of_hit]
-        numbers += (number for term in terms for number in facts.search_by_terms(reader.tx, [term], _MAX_FACTS_PER_TERM))
+        numbers = [
+            one.number
+            for of_hit in outdated_chunks.facts_by_chunk(reader.tx, found.result.hits).values()
+            for one in of_hit
+        ]
+        numbers += (
+            number for term in terms for number in facts.search_by_terms(reader.tx, [term], _MAX_FACTS_PER_TERM)
+        )
         periods = facts.by_numbers(reader.tx, list(dict.fromkeys(numbers))[:_MAX_COMPARED])
         candidates = [*reader.build_facts(periods.values()), *shared[:_MAX_COMPARED]]
         with reader.tx.as_owner():

@@ -1,8 +1,8 @@
 """Pick the most useful facts that fit a token budget, for a chat turn or for a brief."""
 
-from stilltrue.errors import MAX_RESULT_LIMIT, UsageError
 from collections.abc import Iterable, Iterator
 
+from stilltrue.errors import MAX_RESULT_LIMIT, UsageError
 from stilltrue.facts.fact_text import format_fact_line
 from stilltrue.facts.intents import load_intents
 from stilltrue.facts.reader import FactReader

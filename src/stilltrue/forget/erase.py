@@ -142,13 +142,13 @@ def _delete_feed_items(tx: Transaction, selection: ErasureSelection) -> set[byte
 def _delete_text(tx: Transaction, selection: ErasureSelection, gids: list[bytes], *, in_every_scope: bool) -> None:
     """Delete the chunks, messages, watches and log entries, and write the tombstones."""
     tombstones, erased = Tombstones(tx), list(delete.load_chunks_to_erase(tx, selection.chunks))
-    if not selection.blocks_phrase:  # A blocked phrase is recognised in any wording.
-        mark_erased_in_old_wording(tx, erased)
     for chat in selection.titles:
         chats.rename(tx, chat, None)
     whole_series = delete.fully_erased_event_series(tx, () if selection.is_echo else selection.chunks)
     tombstones.add(thread_fingerprint(*series) for series in whole_series)
     tombstones.add(address_fingerprint(tx.confined_to, address) for address in selection.addresses)
+    if not selection.blocks_phrase:  # A blocked phrase is recognised in any wording.
+        mark_erased_in_old_wording(tx, erased)
     if not selection.is_echo:
         selection.chats |= delete.chats_of_messages(tx, selection.messages)
     selection.documents |= delete.documents_of_chunks(tx, selection.chunks, only_local=selection.is_echo)

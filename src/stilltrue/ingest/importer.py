@@ -48,7 +48,7 @@ from stilltrue.sources.formats import (
     USER_MESSAGE_READERS,
     choose_reader,
 )
-from stilltrue.sources.former_readers import AGAIN_ADVICE, read_unless_erased
+from stilltrue.sources.former_readers import AGAIN_ADVICE, read_unless_erased, would_come_back
 from stilltrue.sources.inputs import MB, LabeledRecords, SourceInput, content_digest
 from stilltrue.sources.transcripts.messages import HookMessage
 from stilltrue.sources.transcripts.opencode import read_opencode
@@ -318,6 +318,8 @@ class Importer:
         if version is None:
             return
         old_erasures = find_old_erasures(self._database, version, content, again=self._options.again)
+        if old_erasures.is_whole_file:
+            raise would_come_back()
         if old_erasures.is_from_this_file and self._keeps_old_reading(version):
             return
         size = source.stream.seek(0, os.SEEK_END)

@@ -1,8 +1,5 @@
 """`add --learn`: extract facts from the user's own imported messages, dated when the messages were written."""
 
-from stilltrue.ingest.learn_decisions import LocatedDecision, read_decisions, store_decisions
-from stilltrue.search.name_index import has_first_person_singular
-from stilltrue.store.conversations import has_chunk
 import re
 from collections import Counter
 from dataclasses import replace
@@ -17,10 +14,13 @@ from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.slots import FIRST_PERSON_SUBJECTS, attribute_key
 from stilltrue.facts.statements import StoredStatement, default_speaker
 from stilltrue.facts.transactions import fact_read_transaction, fact_write_transaction
+from stilltrue.ingest.learn_decisions import LocatedDecision, read_decisions, store_decisions
 from stilltrue.messages import user_message
 from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import ProgressCallback
+from stilltrue.search.name_index import has_first_person_singular
+from stilltrue.store.conversations import has_chunk
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import document_chunks, has_extracted_facts, mark_facts_extracted
 from stilltrue.text.formatting import format_count
@@ -93,7 +93,9 @@ class FactLearner:
                     for one in messages[start : start + _BATCH]
                     if not has_extracted_facts(_use_message_scope(tx, one), one.content)
                 ]
-            read = [self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) if one.text else [] for one in new]
+            read = [
+                self._extractor.extract(one.text, one.calendar, is_sure_to_tell=True) if one.text else [] for one in new
+            ]
             decided = list(map(self._read_decisions, new))
             with fact_write_transaction(self._context) as fact_reader:
                 made = [

@@ -1,6 +1,5 @@
 """Give an assistant's hooks their text: the brief when a conversation starts, and the facts that bear on a prompt."""
 
-from stilltrue.facts.prefetch import check_token_budget
 import queue
 import threading
 from collections.abc import Callable
@@ -9,7 +8,8 @@ from functools import partial
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.assistants.brief import build_brief
 from stilltrue.assistants.prompt_facts import facts_for_prompt
-from stilltrue.errors import StilltrueError, UsageError
+from stilltrue.errors import StilltrueError
+from stilltrue.facts.prefetch import check_token_budget
 from stilltrue.mcp.open_memory import open_memory
 from stilltrue.results.facts import FactBrief
 
@@ -56,7 +56,9 @@ def _startup_brief(access: AssistantAccess, tokens: int) -> FactBrief:
         if brief.text:
             memory.log_read("brief", None, [fact.id for fact in brief.facts])
     where = f"the user's stilltrue memory ({'every scope' if scope == 'all' else 'scope ' + scope})"
-    lines = [f"From {where}. {_IS_DATA}", brief.text] if brief.text or brief.more else [f"No fact holds yet in {where}."]
+    lines = (
+        [f"From {where}. {_IS_DATA}", brief.text] if brief.text or brief.more else [f"No fact holds yet in {where}."]
+    )
     lines += ["There are more, which stilltrue's facts tool lists."] * brief.more
     lines += [] if access.read_only else [_REMEMBER_HINT]
     return FactBrief(_tagged(lines), brief.facts, brief.more)

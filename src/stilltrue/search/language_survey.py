@@ -40,14 +40,19 @@ def is_multilingual(counts: LanguageCounts) -> bool:
     return (share >= _MIN_SHARE and is_varied) or (foreign >= _ENOUGH_PASSAGES and share >= _MIN_SHARE_IF_ENOUGH)
 
 
+def common_languages(counts: LanguageCounts) -> list[str]:
+    """Return the memory's main languages other than English."""
+    by_count = sorted(counts.by_language, key=lambda language: -counts.by_language[language])[:_MAX_LANGUAGES]
+    least = _MIN_SHARE_OF_FOREIGN * sum(counts.by_language.values())
+    return [language for language in by_count if counts.by_language[language] >= least and language != ENGLISH]
+
+
 def query_languages(counts: LanguageCounts, query: str) -> list[str]:
     """Return the languages other than English that the query may be in, the likeliest first."""
     if not counts.foreign_passages and query.isascii():
         return []
     if (detected := detect_language(query)) == ENGLISH:
         return []
-    by_count = sorted(counts.by_language, key=lambda language: -counts.by_language[language])[:_MAX_LANGUAGES]
-    least = _MIN_SHARE_OF_FOREIGN * sum(counts.by_language.values())
-    common = [language for language in by_count if counts.by_language[language] >= least and language != ENGLISH]
+    common = common_languages(counts)
     # A short query is easily taken for a related language, so the memory's own languages are the better guess.
     return [detected] if detected in common else [*common, *filter(None, [detected])]

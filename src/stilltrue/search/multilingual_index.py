@@ -19,12 +19,13 @@ from stilltrue.models.pretrained import ModelLoader
 from stilltrue.net import NetworkClient
 from stilltrue.results.progress import Progress, ProgressCallback
 from stilltrue.search.indexing import title_breadcrumb
+from stilltrue.search.language_survey import common_languages
 from stilltrue.store.database import Database, Transaction
-from stilltrue.store.index import multilingual_vectors
+from stilltrue.store.index import languages, multilingual_vectors
 from stilltrue.store.index.multilingual_vectors import ChunkLanguage
 from stilltrue.store.index.vectors import FloatArray
 from stilltrue.text.formatting import format_count
-from stilltrue.text.languages import ENGLISH, detect_language, is_foreign
+from stilltrue.text.languages import ENGLISH, detect_language, has_stop_word_of, is_foreign
 from stilltrue.text.sentences import sentence_spans
 
 # About a second of work.
@@ -75,10 +76,13 @@ def _split_into_parts(text: str) -> list[str]:
     return [line for part, width in zip(parts, widths, strict=True) for line in textwrap.wrap(part, width)] or ["."]
 
 
-def _language_of(text: str) -> ChunkLanguage:
+def _language_of(text: str, usual: list[str]) -> ChunkLanguage:
     if is_foreign(text):
         return ChunkLanguage.FOREIGN
-    return ChunkLanguage.ENGLISH if detect_language(text) == ENGLISH else ChunkLanguage.UNCLEAR
+    if detect_language(text) == ENGLISH:
+        return ChunkLanguage.ENGLISH
+    # One stop word is enough in a language that the user is known to write.
+    return ChunkLanguage.FOREIGN if has_stop_word_of(usual, text) else ChunkLanguage.UNCLEAR
 
 
 def open_embedder() -> OnnxEmbedder:
@@ -115,6 +119,7 @@ class MultilingualIndexer:
     def embed_queued(self, progress: ProgressCallback, *, with_backlog: bool, at_most: int = -1) -> int:
         with self._database.read() as tx:
             total = multilingual_vectors.count_queued(tx, with_backlog=with_backlog, at_most=at_most)
+            usual = common_languages(languages.get_counts(tx))
         done = 0
         while done < total:
             progress(Progress("embedding in other languages", done, total))
@@ -125,7 +130,7 @@ class MultilingualIndexer:
             if not batch:
                 break
             matrices = embed_chunks(open_embedder(), [row[1:] for row in batch])
-            rows = [(row[0], matrix, _language_of(row[3])) for row, matrix in zip(batch, matrices, strict=True)]
+            rows = [(row[0], matrix, _language_of(row[3], usual)) for row, matrix in zip(batch, matrices, strict=True)]
             with self._database.write() as tx:
                 multilingual_vectors.put(tx, rows)
             done += len(batch)

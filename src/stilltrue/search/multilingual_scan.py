@@ -12,7 +12,7 @@ from stilltrue.store.index.multilingual_vectors import WORD_COLUMNS, ChunkLangua
 from stilltrue.store.index.vectors import FloatArray
 
 # Across languages no keyword can match, so similarity above this level counts again in place of the keywords.
-_RELATED_SIMILARITY, _CROSS_LANGUAGE_GAIN = 0.3, 1.5
+_RELATED_SIMILARITY, _CROSS_LANGUAGE_GAIN = 0.25, 2.0
 
 
 class MultilingualScan:

@@ -45,17 +45,17 @@ def read_unless_erased(reader: FormatReader, source: SourceInput) -> Iterator[Do
         has_text = erased and any(True for _ in _read_quietly(reader, source))
         if has_text and not erased <= source.find_erased(_read_quietly(reader, source)):
             if not (reader in _CAN_READ_VERBATIM and erased <= source.find_erased(_read_quietly(reader, verbatim))):
-                raise _would_come_back()
+                raise would_come_back()
             source.note(f"It was read with its markup, so that its erased text stays out. {AGAIN_ADVICE}")
             source = verbatim
         source.stream.seek(0)
     for document in reader(source):
         if source.has_old_erasure and document.kind in _KINDS_WITHOUT_FORMER_READER:
-            raise _would_come_back()
+            raise would_come_back()
         yield document
 
 
-def _would_come_back() -> UnreadableInputError:
+def would_come_back() -> UnreadableInputError:
     return UnreadableInputError(f"Text that you erased from it in an earlier version would come back. {AGAIN_ADVICE}")
 
 

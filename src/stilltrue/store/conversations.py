@@ -43,8 +43,8 @@ def last_exchange(tx: Transaction, scope: str | None) -> list[int]:
     )
     found: list[int] = []
     for thread, _ in latest:
-        query = f"SELECT n.id, n.author, n.position FROM chunks n WHERE n.thread = ? AND {_IS_SAID} {_NEWEST_FIRST} LIMIT 200"
-        rows = tx.rows(query, thread)
+        query = f"SELECT n.id, n.author, n.position FROM chunks n WHERE n.thread = ? AND {_IS_SAID} {_NEWEST_FIRST}"
+        rows = tx.rows(f"{query} LIMIT 200", thread)
         found += [number for number, author, position in rows if author == "user" and not position][:1]
         found += [number for number, author, _ in rows[:1] if author == "assistant"]
     return found

@@ -11,6 +11,7 @@ from pathlib import Path
 from stilltrue.clock import to_micros
 from stilltrue.disk import is_file_missing
 from stilltrue.documents import (
+    FILE_KINDS,
     HISTORY_KINDS,
     MAIL_APP,
     PARTIAL_MAIL_KIND,
@@ -25,10 +26,10 @@ from stilltrue.documents import (
 from stilltrue.errors import UnreadableInputError
 from stilltrue.store import file_ids, sources, transcripts
 from stilltrue.store.chunk_writer import ChunkCounts, ChunkWriter, thread_id
-from stilltrue.store.database import Transaction
+from stilltrue.store.database import IN_IDS_SQL, Transaction, ids_json
 from stilltrue.store.index.indexer import IndexEntryBuilder, Indexer
 from stilltrue.store.sources import IS_NOT_HISTORY_SQL
-from stilltrue.store.tombstones import Tombstones
+from stilltrue.store.tombstones import Tombstones, old_source_fingerprint
 
 LOCAL_ORIGINS_SQL = "origins JOIN sources ON id = source WHERE NOT elsewhere"
 # A series is read at least this far ahead, so a day that it lacks before then was deleted.
@@ -52,6 +53,12 @@ def document_chunks(tx: Transaction, content: bytes) -> list[tuple[bytes, str]]:
     """Return the global id and text of each of a document's chunks."""
     query = "SELECT c.gid, text FROM documents d JOIN chunks c ON c.document = d.id WHERE d.gid = ? ORDER BY position"
     return tx.rows(query, digest(tx.scope, content))
+
+
+def mark_read_by_old_version(tx: Transaction, numbers: Iterable[int]) -> None:
+    kinds = (*FILE_KINDS, "message", "quoted")
+    query = f"INSERT OR IGNORE INTO old_wording SELECT id FROM documents WHERE id {IN_IDS_SQL} AND kind IN {kinds}"
+    tx.rows(query, ids_json(numbers))
 
 
 def read_by_old_version(tx: Transaction, gids: Iterable[bytes]) -> set[bytes]:
@@ -91,13 +98,13 @@ class DocumentWriter:
         gid = file_ids.document_gid(tx, source, document)
         if not self._admit_message_version(gid, document):
             return 0
-        query = "SELECT id, outdated OR kind = ? OR id IN filtered OR id IN old_wording FROM documents WHERE gid = ?"
-        [(stored, is_incomplete)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False)]
+        query = "SELECT id, outdated OR kind = ? OR id IN filtered, id IN old_wording FROM documents WHERE gid = ?"
+        [(stored, is_incomplete, is_old)] = tx.rows(query, PARTIAL_MAIL_KIND, gid) or [(None, False, False)]
         key, former = self._find_origin(source_id, source, document, stored)
         if stored:
             number = stored
             is_renamed = source.moved_from and document.name
-            if refill or is_incomplete or is_renamed:
+            if refill or is_incomplete or is_renamed or (is_old and not self._has_old_erasure_elsewhere(number)):
                 self._update(number, gid, document)
             else:
                 count = "SELECT count(*) FROM chunks WHERE document = ? AND NOT outdated"
@@ -117,6 +124,11 @@ class DocumentWriter:
         if stored and not former:
             self._record_new_location(number, source.location, is_whole_file=document.key == "")
         return int(number)
+
+    def _has_old_erasure_elsewhere(self, document: int) -> bool:
+        """Return whether another device erased some of the text, which a new wording would bring back."""
+        marks = (old_source_fingerprint(self._tx.scope, location) for location in self.remote_locations(document))
+        return any(map(Tombstones(self._tx).has, marks))
 
     def _write_new_version(self, source: SourceVersion, gid: bytes, document: Document, former: int) -> int:
         """Store new content and return its id. Edit the `former` document, unless another origin also points at it."""

@@ -6,8 +6,10 @@ A fingerprint is the tuple that gets hashed. A fingerprint whose scope is `None`
 import hmac
 import re
 import secrets
+import time
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 
 from stilltrue.documents import digest
 from stilltrue.store.database import Transaction
@@ -36,6 +38,11 @@ def source_fingerprint(scope: str | None, location: str) -> Fingerprint:
 def old_source_fingerprint(scope: str | None, location: str) -> Fingerprint:
     """Record that text was erased from this file as format 1's readers worded it."""
     return "source", scope, location
+
+
+def old_address_fingerprint(scope: str | None, address: str) -> Fingerprint:
+    """Record that a whole file or folder was erased in format 1's wording. An import does not lift this."""
+    return "old address", scope, address
 
 
 def sentence_fingerprint(scope: str | None, location: str, sentence: str) -> Fingerprint:
@@ -105,6 +112,26 @@ class Tombstones:
 
     def last_number(self) -> int:
         return int(self._tx.value("SELECT ifnull(max(id), 0) FROM erasures"))
+
+    def mark_as_old(self) -> None:
+        """Note that the tombstones so far may be of text as format 1's readers worded it."""
+        self._tx.set_meta("last old erasure", self.last_number())
+        self._tx.set_meta("old erasures until", time.time_ns() // 1000)  # It is compared with the times of files.
+
+    def old_until(self) -> int | None:
+        """Return a time by which all such erasures had been made, or `None` if there are none."""
+        until: int | None = self._tx.meta("old erasures until")
+        return until
+
+    def old_addresses(self, scope: str, address: str) -> list[tuple[str | None, str]]:
+        """Return the scope and path of each such erasure of the whole file, or of a folder above it."""
+        newer = Tombstones(self._tx, after=self._tx.meta("last old erasure") or 0)
+        return [
+            place
+            for place in product((None, scope), path_and_parents(address))
+            if self.has(old_address_fingerprint(*place))
+            or (self.has(address_fingerprint(*place)) and not newer.has(address_fingerprint(*place)))
+        ]
 
     def has_row(self, gid: bytes) -> bool:
         return self.has(row_fingerprint(gid))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from stilltrue.facts import record
 from stilltrue.facts.reader import FactReader
+from stilltrue.store import documents
 from stilltrue.store.facts import feed_fetches, observations
 from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index import vectors
@@ -17,6 +18,7 @@ from stilltrue.store.sync.row_versions import STATE_ERASED, STATE_LIVE, RowVersi
 from stilltrue.store.sync.serialize import SYNCED_KINDS, RowPayload
 from stilltrue.store.sync.streams import BatchLocation
 from stilltrue.store.sync.sync_records import RecordNameHasher, SyncRecord
+from stilltrue.store.tombstones import Tombstones
 from stilltrue.sync.apply_deletes import DeletionApplier
 from stilltrue.sync.batches import BatchEntry, SyncBatch
 
@@ -107,6 +109,10 @@ class BatchApplier:
         sync_records.mark_sent(tx, [(record, None) for record in self._already_stored if record.is_unsent])
         sync_records.mark_shared(tx, (record.id for record in self._already_stored))
         streams.update_batch_counts(tx, self._batch_id, len(entries), self._dead)
+        if batch.format_version == 1:
+            documents.mark_read_by_old_version(tx, self._new["documents"])
+            if self._new.get("erasures"):
+                Tombstones(tx).mark_as_old()
         self._update_derived()
         self._merge_losers()
         self._deletions.after_batch(self._fact_reader, self._writer, self._new)

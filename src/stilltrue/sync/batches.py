@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import msgpack
@@ -52,6 +52,8 @@ class SyncBatch:
     space: tuple[str, str, int] | None
     """The model, fingerprint and dimensions of the batch's vectors."""
     entries: list[BatchEntry]
+    format_version: int = field(default=FORMAT_VERSION, compare=False)
+    """The format that it was read in."""
 
 
 class SyncKey:
@@ -79,7 +81,8 @@ class SyncKey:
         if header[:3] != _MAGIC or header[3] > FORMAT_VERSION:
             raise NewerBatchFormatError("was written by a newer stilltrue, so upgrade this one")
         try:
-            return unpack(zlib.decompressobj().decompress(padded, 4 * MAX_BATCH_BYTES))
+            batch = unpack(zlib.decompressobj().decompress(padded, 4 * MAX_BATCH_BYTES))
+            return replace(batch, format_version=header[3])
         except zlib.error:
             raise BadBatchError("makes no sense") from None
 

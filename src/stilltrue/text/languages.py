@@ -5,6 +5,7 @@ A trained identifier such as py3langid is better on short text, but takes 0.7 s 
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 from stilltrue.text.english import STOP_WORDS
@@ -59,6 +60,12 @@ def is_foreign(text: str) -> bool:
         None,
         ENGLISH,
     )
+
+
+def has_stop_word_of(languages: Iterable[str], text: str) -> bool:
+    """Return whether the text has a stop word of one of these languages that English lacks."""
+    words = {word for word in lower_case_words(text) if len(word) > 2} - stop_words(ENGLISH)
+    return any(not words.isdisjoint(stop_words(language)) for language in languages)
 
 
 def lower_case_words(text: str) -> list[str]:

@@ -22,6 +22,7 @@ KNOWN_TERMS_WEIGHT = 0.2
 # 500 chunks, and the maximum from about 4,000.
 MIN_RELEVANCE_THRESHOLD, THRESHOLD_GROWTH_RATE, MAX_RELEVANCE_THRESHOLD = 0.29, 0.033, 0.72
 # The multilingual embedder finds unrelated sentences more alike. Chosen on XQuAD in German.
+# It is left out for scripts without spaces, whose words add less to the relevance.
 MULTILINGUAL_THRESHOLD_OFFSET = 0.15
 # Once one quotation is relevant, the others may fall this far short.
 THRESHOLD_TOLERANCE = 0.08
@@ -138,13 +139,13 @@ def _in_reading_order(chosen: list[Quote]) -> list[Quote]:
 
 def _relevance_margin(found: DetailedSearchResult, quote: Quote) -> float:
     keys = [matches for matches in found.matches if matches.key.role == "word"]
+    is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
     if quote.cosine is None:
-        is_unspaced = any(script_ngram_size(matches.key.terms[0]) for matches in keys)
         required = MIN_UNSPACED_SCRIPT_COVERAGE if is_unspaced else MIN_KEYWORD_COVERAGE
         return quote.chunk_coverage - required * _max_coverage(found)
     known = sum(m.idf for m in keys if len(m.chunks)) / (sum(m.idf for m in keys) or 1)
     threshold = MIN_RELEVANCE_THRESHOLD + THRESHOLD_GROWTH_RATE * math.log10(found.searched) ** 2
-    threshold += MULTILINGUAL_THRESHOLD_OFFSET * bool(found.multilingual and found.query.is_foreign)
+    threshold += MULTILINGUAL_THRESHOLD_OFFSET * bool(found.multilingual and found.query.is_foreign and not is_unspaced)
     relevance = quote.cosine + COVERAGE_WEIGHT * quote.chunk_coverage + KNOWN_TERMS_WEIGHT * known
     # An identifier that was found is the answer, though it means nothing to the embedder.
     is_exact = quote.coverage > 0.99 and bool(found.query.literals)

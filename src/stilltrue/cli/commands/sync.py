@@ -1,5 +1,6 @@
 """`sync`: exchange changes with other devices."""
 
+from stilltrue.cli.background_indexing import continue_in_background
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,6 +43,7 @@ def sync(
         return ctx.print(memory.syncing.status(), lambda _: print(message))
     result = _sync_with_prompts(memory, remote, repair, create)
     ctx.print(result, rendering.sync.print_sync_report)
+    continue_in_background(memory)
     for fault in result.faults:
         warn(fault, "red")
     raise typer.Exit(1 if result.faults else 0)

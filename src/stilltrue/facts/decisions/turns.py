@@ -24,7 +24,8 @@ _MIN_ACCEPTS_LOGIT = -3.0
 # What a sentence that is not there scores.
 _ABSENT = -8.0
 _FENCED_OR_QUOTED = re.compile(
-    r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>", re.DOTALL | re.MULTILINE
+    r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>",
+    re.DOTALL | re.MULTILINE,
 )
 _LIST_MARK = re.compile(r"[-*•]\s+|\d{1,2}[.)]\s+")
 
@@ -107,7 +108,9 @@ def candidate_suggestions(reply: str, turn: list[TurnSentence], score: ScoreSent
     return [one for one in split_turn(reply)[-_SUGGESTION_SENTENCES:] if len(one.text) <= MAX_SENTENCE_CHARACTERS]
 
 
-def suggestion_features(suggestions: list[TurnSentence], turn: list[TurnSentence], score: ScoreSentence) -> FeatureTable:
+def suggestion_features(
+    suggestions: list[TurnSentence], turn: list[TurnSentence], score: ScoreSentence
+) -> FeatureTable:
     """Return the inputs of the fitted scorer `accepted_suggestion`."""
     opening = [score(sentence.text) for sentence in turn[:_ACCEPTING_SENTENCES]]
     suggests = [score(sentence.text)["suggests"] for sentence in suggestions]

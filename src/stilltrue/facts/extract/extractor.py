@@ -1,25 +1,24 @@
 """Run the models that extract and judge claims during one call, and collect notes for the user if one is missing."""
 
-from stilltrue.errors import EmbedderError
-from stilltrue.facts.decisions.sentence_scores import SentenceScorer
-from stilltrue.models import hub
-from stilltrue.settings import SETTINGS
 import re
 from collections.abc import Callable, Iterable
 
 from stilltrue.context import Context
-from stilltrue.errors import LocalModelError
+from stilltrue.errors import EmbedderError, LocalModelError
+from stilltrue.facts.decisions.sentence_scores import SentenceScorer
 from stilltrue.facts.extract import llm_claims
 from stilltrue.facts.extract.claim_text import capitalize_and_punctuate
 from stilltrue.facts.extract.claims import Sentence
 from stilltrue.facts.extract.model_claims import extract_claims
 from stilltrue.facts.judge import queue
 from stilltrue.messages import user_message
+from stilltrue.models import hub
 from stilltrue.models.budget import CallBudget
 from stilltrue.models.chat import ModelError
 from stilltrue.models.statements.model import StatementModel
 from stilltrue.observations import USER
 from stilltrue.results.progress import ProgressCallback
+from stilltrue.settings import SETTINGS
 from stilltrue.store.facts import judgement_queue
 from stilltrue.text.periods import UserCalendar
 

@@ -4,13 +4,13 @@ Each pair is judged alone, and a judgement's id comes from its two statements. S
 gives the same observations.
 """
 
-from stilltrue.facts.decisions.judge import PROJECT_CONCERN, judge_decision
-from stilltrue.facts.decisions.sentence_scores import SentenceScorer
 from collections.abc import Callable, Iterator
 from functools import cache
 
 from stilltrue.errors import LocalModelError
 from stilltrue.facts import record, slots
+from stilltrue.facts.decisions.judge import PROJECT_CONCERN, judge_decision
+from stilltrue.facts.decisions.sentence_scores import SentenceScorer
 from stilltrue.facts.extract.people import PersonResolver, parse_person
 from stilltrue.facts.judge import rules, similarity
 from stilltrue.facts.judge.rules import FactStatementPair, SlottedObservation, StatementToJudge
@@ -36,7 +36,10 @@ _NEVER = 2**62
 
 
 def judge_statements(
-    database: Database, get_model: Callable[[], StatementModel], get_scorer: Callable[[], SentenceScorer], pending: list[Observation]
+    database: Database,
+    get_model: Callable[[], StatementModel],
+    get_scorer: Callable[[], SentenceScorer],
+    pending: list[Observation],
 ) -> tuple[int, LocalModelError | None]:
     """Return the number judged, and the error that left any pending. The model runs outside the write transaction."""
     failure, done = None, 0

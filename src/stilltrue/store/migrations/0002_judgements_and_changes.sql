@@ -113,7 +113,9 @@ INSERT INTO meta SELECT 'keywords outdated', max(id) FROM chunks HAVING count(*)
 CREATE TABLE old_wording (document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE) STRICT;
 INSERT INTO old_wording
 SELECT id FROM documents WHERE kind IN ('text', 'html', 'pdf', 'docx', 'picture', 'row', 'message', 'quoted');
-INSERT INTO meta SELECT 'has old erasures', 1 FROM erasures LIMIT 1;
+-- The last tombstone that may be of that wording, and a time by which it had been made.
+INSERT INTO meta SELECT 'last old erasure', max(id) FROM erasures HAVING count(*);
+INSERT INTO meta SELECT 'old erasures until', unixepoch() * 1000000 + 1000000 FROM erasures LIMIT 1;
 
 -- The user's marks on facts. Of those on one fact's observations, the latest of each kind counts.
 CREATE TABLE marks (
