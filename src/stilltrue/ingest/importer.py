@@ -28,6 +28,7 @@ from stilltrue.ingest.masking import ImportMasker
 from stilltrue.ingest.options import ImportOptions
 from stilltrue.ingest.project_scopes import TranscriptScopes
 from stilltrue.ingest.report import ImportLog
+from stilltrue.ingest.rewound_facts import undo_rewound_facts
 from stilltrue.messages import user_message
 from stilltrue.models import ocr
 from stilltrue.net import FetchedPage, strip_credentials
@@ -101,7 +102,7 @@ class Importer:
     def __init__(self, context: Context, options: ImportOptions, progress: ProgressCallback) -> None:
         self.log = ImportLog()
         self._database = database = context.database
-        self._network = context.network
+        self._context, self._network = context, context.network
         self._options = options
         self._clock = database.clock
         self._progress = progress
@@ -169,6 +170,8 @@ class Importer:
     def finish(self) -> AddReport:
         self._replace_older_versions()
         self._export_importer.flush()
+        if self.tally.removed and self._options.is_by_owner:
+            undo_rewound_facts(self._context)
         learnt = self._learner.learn_collected() if self._learner else []
         notes, tally = self.log.notes, self.tally
         if self._export_importer.observations:

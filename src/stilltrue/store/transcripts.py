@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stilltrue.documents import SourceVersion
+from stilltrue.documents import CODING_ASSISTANTS, SourceVersion
 from stilltrue.store.chunk_writer import thread_id
 from stilltrue.store.database import Transaction
 
@@ -41,3 +41,16 @@ def dropped_messages(tx: Transaction, source: SourceVersion, thread: str) -> lis
         *(thread_id(tx.scope, 0, thread), tx.scope, source.location, source.version),
     )
     return [number for number, is_current in rows if not is_current] if rows and rows[0][1] else []
+
+
+def rewound_statements(tx: Transaction) -> list[tuple[str, int]]:
+    """Return the scope and id of each statement that rests on a removed message and is not undone, newest first."""
+    return tx.rows(
+        "SELECT c.scope, o.id FROM chunks c JOIN documents d ON d.id = c.document "
+        "JOIN observations o ON o.chunk = c.gid "
+        f"WHERE c.outdated AND d.outdated AND d.kind = 'message' AND app IN {tuple(CODING_ASSISTANTS.values())} "
+        "AND (?1 IS NULL OR c.scope = ?1) AND act = 'state' "
+        "AND NOT EXISTS (SELECT 1 FROM observations WHERE chunk = c.gid AND act = 'void' AND target = o.gid) "
+        "ORDER BY o.id DESC",
+        tx.confined_to,
+    )

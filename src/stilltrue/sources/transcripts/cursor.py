@@ -40,8 +40,8 @@ def read_cursor(source: SourceInput) -> Iterator[Document]:
     project = next((parent.parent for parent in parents if parent.name == "agent-transcripts"), None)
     found = [_message(event) for event in read_events(source) if event.get("role") in ("user", "assistant")]
     messages = with_estimated_times(found, source.time)
-    name = source.name or source.version.hex()
-    transcript = Transcript(CODING_ASSISTANTS["cursor"], name, project and _project_folder(project), messages)
+    name, folder = source.name or source.version.hex(), _project_folder(project) if project else None
+    transcript = Transcript(CODING_ASSISTANTS["cursor"], name, folder, messages)
     yield from transcript_documents(source, transcript)
 
 

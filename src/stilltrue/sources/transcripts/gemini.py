@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -51,18 +52,30 @@ def _records(source: SourceInput) -> Iterator[dict[str, Any]]:
 
 
 def _replay(records: Iterable[dict[str, Any]]) -> tuple[dict[str, Any], list[Message]]:
-    """A message is written again whenever it changes. Patches only fit the history to the model, and are ignored."""
+    """A message is written again whenever it changes. What a patch removes was only compressed, and stays."""
     header: dict[str, Any] = {}
     messages: dict[str, Message] = {}
     for record in records:
         if (target := as_str(record.get("$rewindTo"))) in messages:
             ids = list(messages)
             messages |= {one: messages[one]._replace(is_rewound=True) for one in ids[ids.index(target) :]}
+        _drop_copies(messages, record)
         header = record | header | as_dict(record.get("$set")) if "id" not in record else header
         for one in map(as_dict, as_list(record.get("messages")) or [record]):
             if as_str(one.get("id")):
                 messages[one["id"]] = _message(one)
     return header, list(messages.values())
+
+
+def _drop_copies(messages: dict[str, Message], record: Mapping[str, Any]) -> None:
+    """Compression writes the latest messages again with new ids, and then removes the old ids."""
+    removed = set(map(as_str, as_list(as_dict(record.get("$patch")).get("removeIds"))))
+    if kept := as_list(as_dict(record.get("$set")).get("messages")):
+        removed = messages.keys() - {as_str(as_dict(one).get("id")) for one in kept}
+    newer = list(takewhile(lambda name: name not in removed, reversed(messages))) if removed else []
+    earlier_texts = {"", *(messages[name].text for name in messages.keys() - newer)} if newer else set()
+    for name in takewhile(lambda name: messages[name].text in earlier_texts, newer):
+        messages[name] = messages[name]._replace(text="")
 
 
 def _message(record: Mapping[str, Any]) -> Message:

@@ -33,7 +33,7 @@ def read_vscode(source: SourceInput) -> Iterator[Document]:
         _, value = next(iter(read_json_values(source.open_text(), "Chat", MAX_CONVERSATION_MB)))
         chat = as_dict(value)
     messages = [message for request in as_list(chat.get("requests")) for message in _messages(as_dict(request))]
-    name, folder = as_str(chat.get("sessionId")), source.path and _project_folder(source.path)
+    name, folder = as_str(chat.get("sessionId")), _project_folder(source.path) if source.path else None
     transcript = Transcript(CODING_ASSISTANTS["vscode"], name, folder, messages, as_str(chat.get("customTitle")))
     yield from transcript_documents(source, transcript)
 
