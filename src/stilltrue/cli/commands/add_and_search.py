@@ -38,7 +38,8 @@ def add(
     """Import files, folders, exports, web pages and records.
 
     Reads text, Markdown, HTML, PDF, DOCX, XLSX, PPTX, ODT, RTF, EPUB, CSV and JSON Lines;
-    exports of ChatGPT, Claude, WhatsApp, Telegram, Slack and Notion; Claude Code's transcripts;
+    exports of ChatGPT, Claude, WhatsApp, Telegram, Slack and Notion;
+    transcripts of Claude Code, Codex, Gemini CLI, Cursor, OpenCode and VS Code;
     mbox, .eml and .msg mail; .ics calendars; VTT and SRT; browser history and bookmarks; and ZIPs of these.
     With the capture extra it reads screenshots, photos of text and scanned PDFs too.
     Adding something again stores only what has changed.
