@@ -37,7 +37,7 @@ def find_old_erasures(database: Database, source: SourceVersion, content: bytes,
         is_from_this_file = any(tombstones.has(old_source_fingerprint(tx.scope, one)) for one in locations)
         if (until := tombstones.old_until()) is None:
             return OldErasures(is_from_this_file and not again, False, find if is_from_this_file else None)
-        is_new_here = not sources.import_state(tx, source).is_known
+        is_new_here = not sources.import_state(tx, source).has_text
         addresses = tombstones.old_addresses(tx.scope, source.location)
         unmarked = [mark for mark in starmap(old_address_fingerprint, addresses) if not tombstones.has(mark)]
     if unmarked:  # Importing any file of the folder lifts the folder's usual tombstone.
