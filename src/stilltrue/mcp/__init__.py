@@ -9,5 +9,7 @@ To add a tool, make two edits:
 `server.py` then lists the tool, validates its arguments and applies --read-only and --allow-forget. The two halves are
 in separate files so that the server can list its tools before it loads the library.
 
+`stdio.py` and `http.py` are the transports.
+
 `compact_results.py` shortens results to JSON records, and `text_format.py` writes those records as text.
 """

@@ -1,6 +1,7 @@
 """`Memory` with the extra methods that only the MCP server needs. They are not part of the public library."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from stilltrue.facts.statements import default_speaker
 from stilltrue.facts.transactions import fact_read_transaction
@@ -9,10 +10,19 @@ from stilltrue.memory import Memory
 from stilltrue.results.facts import ChunkFactStatus
 from stilltrue.results.projects import ProjectScope
 from stilltrue.results.search import Chunk
+from stilltrue.sources.projects import validate_scope
+from stilltrue.store.database import Database
 from stilltrue.store.logs import assistant_reads
 
 
 class McpMemory(Memory):
+    @classmethod
+    def from_owner(cls, owner: Memory, scope: str, assistant: str) -> Self:
+        """Open the owner's memory again for an assistant. It reuses the key, so a lock needs no second passphrase."""
+        memory, source = cls.__new__(cls), owner._database
+        memory._set_up(Database(source.home, validate_scope(scope), source.clock, key=source.key), assistant)
+        return memory
+
     def chunk_fact_statuses(self, chunks: Iterable[Chunk]) -> list[ChunkFactStatus]:
         """Return, for each chunk, the facts that it states or repeats, and the facts that have replaced them."""
         from stilltrue.answer import evidence

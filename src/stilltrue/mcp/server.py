@@ -1,11 +1,9 @@
-"""The MCP server on standard input and output. It starts quickly, since the first tool call opens the memory."""
+"""The MCP server, for any transport. It starts quickly, since the first tool call opens the memory."""
 
 import inspect
 import logging
-import os
-import signal
-import sys
 import threading
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.documents import sanitize_text
 from stilltrue.errors import StilltrueError, UsageError
-from stilltrue.mcp.open_memory import OpenedMemory, open_memory
+from stilltrue.mcp.open_memory import OpenedMemory
 from stilltrue.mcp.tool_definitions import TOOLS, McpToolArguments
 from stilltrue.messages import worded_for
 
@@ -27,49 +24,30 @@ if TYPE_CHECKING:
     from stilltrue.mcp.compact_results import CompactRecord
 
 _HOW_TO_ENABLE = {"write": "without --read-only", "erase": "with --allow-forget"}
+_MAX_CALLS_AT_ONCE = 16
 _log = logging.getLogger(__name__)
 
 
-def serve(access: AssistantAccess) -> None:
-    """Serve until standard input closes."""
-    if access.scope is None:
-        access.project_folder()  # Fail now if the folder cannot be used.
-    # Exit at once on Ctrl-C. A KeyboardInterrupt would wait for the thread that reads the input.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    handlers = _RequestHandlers(access)
-    server: Server[Any] = Server(
-        "stilltrue",
-        version=version("stilltrue"),
-        instructions=_instructions(access),
-        on_list_tools=handlers.list_tools,
-        on_call_tool=handlers.call_tool,
-    )
-
-    async def run() -> None:
-        async with stdio_server() as (read_stream, write_stream):
-            await server.run(read_stream, write_stream, server.create_initialization_options())
-            if handlers.busy_threads:
-                # A normal exit would wait for a call whose result nobody will read. Exiting now is safe: writes
-                # are transactions, and the watchdog stops any llama.cpp server.
-                sys.stderr.flush()
-                os._exit(0)
-
-    try:
-        anyio.run(run)
-    except* BrokenPipeError:
-        os._exit(0)  # The client has gone, so there is nowhere to flush to.
-    finally:
-        handlers.close()
-
-
-class _RequestHandlers:
-    def __init__(self, access: AssistantAccess) -> None:
-        self._access = access
+class McpServer:
+    def __init__(
+        self, access: AssistantAccess, open_memory: Callable[[str | None], OpenedMemory], granting: str
+    ) -> None:
+        """`open_memory` takes the name that the client reports. `granting` is what the user does to give it rights."""
+        self._fixed_name, self._open_memory, self._granting = access.name, open_memory, granting
         is_allowed = {"read": True, "write": not access.read_only, "erase": access.allow_forget}
         self._offered = {name: model for name, model in TOOLS.items() if is_allowed[model.effect]}
         self._opened: dict[str | None, OpenedMemory] = {}
         self._open_lock = threading.Lock()
+        # With the default limiter, slow calls would use up the threads of the app and of other clients.
+        self._limiter = anyio.CapacityLimiter(_MAX_CALLS_AT_ONCE)
         self.busy_threads: set[int] = set()
+        self.protocol: Server[Any] = Server(
+            "stilltrue",
+            version=version("stilltrue"),
+            instructions=_instructions(access),
+            on_list_tools=self.list_tools,
+            on_call_tool=self.call_tool,
+        )
 
     async def list_tools(self, _: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_tool_definition(name, model) for name, model in self._offered.items()])
@@ -78,10 +56,10 @@ class _RequestHandlers:
         self, context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
         client_params = context.session.client_params
-        client = client_params.client_info.name if client_params else None
+        client = self._fixed_name or (client_params.client_info.name if client_params else None)
         try:
             record, text = await anyio.to_thread.run_sync(
-                self._call, client, request.name, request.arguments or {}, abandon_on_cancel=True
+                self._call, client, request.name, request.arguments or {}, abandon_on_cancel=True, limiter=self._limiter
             )
         except StilltrueError as error:
             return _error_result(str(error))
@@ -92,7 +70,7 @@ class _RequestHandlers:
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=record)
 
     def close(self) -> None:
-        for opened in self._opened.values():
+        for opened in list(self._opened.values()):
             opened.memory.close()
 
     def _call(self, client: str | None, name: str, raw_arguments: dict[str, Any]) -> tuple["CompactRecord", str]:
@@ -104,7 +82,7 @@ class _RequestHandlers:
                 from stilltrue.mcp.tools import McpTools
 
                 if client not in self._opened:
-                    self._opened[client] = open_memory(self._access, client)
+                    self._opened[client] = self._open_memory(client)
             with worded_for("assistant"):
                 return McpTools(self._opened[client]).call(name, validated, ignored)
         finally:
@@ -112,7 +90,7 @@ class _RequestHandlers:
 
     def _validate_arguments(self, name: str, raw_arguments: dict[str, Any]) -> McpToolArguments:
         if name not in self._offered:
-            how = f" The user can start the server {_HOW_TO_ENABLE[TOOLS[name].effect]}." if name in TOOLS else ""
+            how = f" The user can {self._granting} {_HOW_TO_ENABLE[TOOLS[name].effect]}." if name in TOOLS else ""
             raise UsageError(f"There is no tool {name[:60]!r} here. The tools are {', '.join(self._offered)}.{how}")
         present = {key: value for key, value in raw_arguments.items() if value is not None}
         try:
