@@ -47,8 +47,15 @@ def create_api() -> FastAPI:
     dependencies = [Depends(HTTPBearer(auto_error=False)), Depends(_refuse_query_arguments), Depends(_choose_wording)]
     for routes in (search, chats, facts, changes, sources, screen, trips, tasks, sync, upkeep):
         api.include_router(routes.router, prefix="/api", dependencies=dependencies)
+    for path in ("/mcp", "/mcp/"):
+        api.add_route(path, _serve_mcp, ["GET", "POST", "DELETE"], include_in_schema=False)
     api.include_router(web_app.router)
     return api
+
+
+async def _serve_mcp(request: Request) -> Response:
+    state: ServerState = request.app.state.server
+    return await state.mcp.respond(request)
 
 
 async def _refuse_query_arguments(request: Request) -> None:

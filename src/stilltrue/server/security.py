@@ -59,12 +59,16 @@ class SecurityMiddleware:
             return HTTPException(403, "This server answers only to 127.0.0.1 and localhost.")
         if headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
             return HTTPException(403, "A page from elsewhere may not call this server.")
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_authorized = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self._token)
-        if path.startswith("/api") and not is_authorized:
+        # `/mcp` takes only the clients' tokens, and checks them itself.
+        if path.startswith("/api") and not secrets.compare_digest(bearer_token(headers).encode(), self._token):
             advice = "Send `Authorization: Bearer TOKEN`, with the token that `stilltrue serve` printed."
             return HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
         return _too_large(limit_mb) if int(headers.get("content-length", 0)) > limit_mb * MB else None
+
+
+def bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _too_large(limit_mb: int) -> HTTPException:
