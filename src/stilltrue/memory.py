@@ -84,11 +84,14 @@ class Memory:
         passphrase: str | None = None,
         assistant: str | None = None,
     ) -> None:
-        self._assistant, clock = (
+        assistant, clock = (
             None if assistant is None else _assistant_name(assistant),
             now if isinstance(now, Clock) else Clock(now),
         )
-        self._database = Database(find_home(home), validate_scope(scope), clock, passphrase)
+        self._set_up(Database(find_home(home), validate_scope(scope), clock, passphrase), assistant)
+
+    def _set_up(self, database: Database, assistant: str | None) -> None:
+        self._database, self._assistant = database, assistant
         self.config = Settings(self._database.home, ALL_SETTINGS)
         self._network = NetworkClient(
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"

@@ -34,6 +34,9 @@ DAYS_FORMAT = ValueFormat(r"never|(?=.*[1-9])[0-9]{1,6}(\.[0-9]{1,6})?", "a numb
 COUNT_FORMAT = ValueFormat(r"[1-9][0-9]{0,6}", "a whole number above 0")
 SECONDS_FORMAT = ValueFormat(r"auto|(?=.*[1-9])[0-9]{1,5}(\.[0-9]{1,6})?", "a number of seconds above 0")
 _LAYERS = ValueFormat(r"auto|[0-9]{1,4}", "a number of layers, or to `auto`")
+_PORT = ValueFormat(
+    r"[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]", "a port from 1 to 65535"
+)
 # No login and no query, since settings are not encrypted and addresses are logged.
 ADDRESS_FORMAT = ValueFormat(
     r"https?://[^\s/@?#]+(/[^\s?#]*)?", "an address such as http://127.0.0.1:8080/v1, with no key or password in it"
@@ -80,6 +83,7 @@ SETTINGS = {
     "llama.start_seconds": Setting("30", "How long it may take to load a model.", form=COUNT_FORMAT),
     "web.provider": Setting("none", "Who searches the web when you ask for that.", ("none", "searxng", "brave")),
     "web.base_url": Setting("", "The address of your SearXNG.", form=ADDRESS_FORMAT),
+    "server.port": Setting("7847", "The port of the app, the API and MCP over HTTP.", form=_PORT),
     "secrets.assistants": Setting("", "The assistants that may read secrets, by name. Separate several with commas."),
     "secrets.providers": Setting("", "The hosted providers that may be sent secrets.", form=_PROVIDER_NAMES),
     "ocr.engine": Setting("auto", "What reads the screen and screenshots.", ("auto", "rapidocr", "tesseract")),

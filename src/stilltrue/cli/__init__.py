@@ -22,6 +22,7 @@ from stilltrue.cli.commands import (
     desktop,
     facts,
     forget,
+    mcp_tokens,
     models,
     privacy,
     provider_keys,
@@ -44,7 +45,8 @@ def main() -> None:
 
 @cache
 def build_cli() -> Typer:
-    add_commands("Start", demo.demo, serve.serve, desktop.desktop, assistants.GROUP, serve.autostart)
+    mcp = assistants.GROUP._replace(commands=[*assistants.GROUP.commands, mcp_tokens.GROUP])
+    add_commands("Start", demo.demo, serve.serve, desktop.desktop, mcp, serve.autostart)
     add_commands("Add", add_and_search.add, add_and_search.replace, watches.watch, capture.GROUP)
     add_commands("Ask", add_and_search.search, chats.ask, chats.chat, add_and_search.show, chats.GROUP)
     add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)

@@ -36,7 +36,7 @@ class CommandGroup(NamedTuple):
     name: str
     default: Command
     """Runs when no subcommand is given."""
-    commands: Sequence[Command]
+    commands: Sequence["Command | CommandGroup"]
     description: str | None = None
 
 
@@ -139,17 +139,20 @@ class CommandContext:
 
 
 def add_commands(heading: str, *commands: Command | CommandGroup) -> None:
-    for command in commands:
-        if isinstance(command, CommandGroup):
-            name, group = command.name, typer.Typer(rich_markup_mode=None)
-            description = command.description or command.default.__doc__
-            group.callback(invoke_without_command=True, help=description)(_wrap_for_typer(command.default))
-            for subcommand in command.commands:
-                group.command(subcommand.__name__.rstrip("_"))(_wrap_for_typer(subcommand))
-            app.add_typer(group, name=name)
-        else:
-            app.command(name := command.__name__)(_wrap_for_typer(command))
-        _COMMANDS_BY_HEADING.setdefault(heading, []).append(name)
+    _COMMANDS_BY_HEADING.setdefault(heading, []).extend(_add_command(app, command) for command in commands)
+
+
+def _add_command(parent: typer.Typer, command: Command | CommandGroup) -> str:
+    """Add a command or a group of them, and return its name."""
+    if not isinstance(command, CommandGroup):
+        parent.command(name := command.__name__.rstrip("_"))(_wrap_for_typer(command))
+        return name
+    group, description = typer.Typer(rich_markup_mode=None), command.description or command.default.__doc__
+    group.callback(invoke_without_command=True, help=description)(_wrap_for_typer(command.default))
+    for subcommand in command.commands:
+        _add_command(group, subcommand)
+    parent.add_typer(group, name=command.name)
+    return command.name
 
 
 def warn(message: str, colour: str | None = "yellow") -> None:
@@ -205,7 +208,7 @@ def _wrap_for_typer(command: Command) -> Command:
         ctx.json |= as_json
         typed = {name: value for name, value in arguments.items() if _is_from_command_line(typer_context, name)}
         if typer_context.invoked_subcommand:
-            ctx.group_options = typed
+            ctx.group_options |= typed
             return
         try:
             if misplaced := ctx.group_options.keys() - arguments.keys():

@@ -50,7 +50,9 @@ class SidecarServer:
     def __init__(self, target: LaunchTarget, passphrase: str | None) -> None:
         values = {"home": target.home, "now": target.now, "scope": target.scope}
         options = [f"--{name}={value}" for name, value in values.items() if value is not None]
-        serve = ["serve", "--json", "--port", "0", "--until-input-closes"]
+        # Only a server of the whole memory takes the usual port, where MCP clients look for it.
+        port = [] if target.scope is None and target.now is None else ["--port", "0"]
+        serve = ["serve", "--json", *port, "--until-input-closes"]
         self._process = subprocess.Popen(
             # -P: nothing is imported from the folder that the user happens to be in.
             [sys.executable, "-P", "-m", "stilltrue", *options, *serve],

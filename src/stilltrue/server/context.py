@@ -14,6 +14,7 @@ from stilltrue.memory import Memory
 from stilltrue.results.tasks import ApprovalResponse
 from stilltrue.server import example_memory
 from stilltrue.server.demo_tour import DemoTour
+from stilltrue.server.mcp_endpoint import McpEndpoint
 
 # The app sends this header while it shows the example, so that the example never touches the user's own memory.
 EXAMPLE_HEADER = "x-stilltrue-example"
@@ -30,6 +31,7 @@ class ServerState:
     def __init__(self, memory: Memory, clock: Clock, *, is_example: bool = False) -> None:
         self.memory, self.clock, self.is_example = memory, clock, is_example
         self._tour = DemoTour(memory, clock)
+        self.mcp = McpEndpoint(memory)
         self.approvals: dict[str, PendingApproval] = {}
         self.closing = threading.Event()
         self._example: ServerState | None = self if is_example else None
@@ -55,6 +57,7 @@ class ServerState:
 
     def close(self) -> None:
         self.closing.set()
+        self.mcp.close()
         with self._example_lock:
             self._exit_stack.close()
 

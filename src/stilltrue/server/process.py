@@ -18,7 +18,6 @@ from stilltrue.server.context import ServerState
 from stilltrue.server.discovery import ServerAddress, publish_address
 from stilltrue.server.web_app import OneTimeLoginCodes
 
-DEFAULT_PORT = 7847
 _RETRY_SECONDS = 30
 _GRACE_SECONDS, _LAST_FRAMES_SECONDS = 2, 15
 # A search releases the GIL some hundred times. During an import, each release would cost the default 5 ms.
@@ -37,10 +36,10 @@ class _Uvicorn(uvicorn.Server):
 
 
 class AppServer:
-    """Listens at once, and answers after `run`. With no `port`, it takes the default port or else a free one."""
+    """Listens at once, and answers after `run`. With no `port`, it takes `server.port` or else a free one."""
 
     def __init__(self, state: ServerState, port: int | None) -> None:
-        self._state, self._socket = state, _listen(port)
+        self._state, self._socket = state, _listen_on_usual_port(state) if port is None else _listen(port)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each body is delayed by 40 ms.
         self.address = ServerAddress(f"http://127.0.0.1:{self._socket.getsockname()[1]}", secrets.token_urlsafe(32))
         self.logins = OneTimeLoginCodes(self.address.token)
@@ -102,12 +101,24 @@ def _start_thread(running: ExitStack, work: Callable[[], object], join_seconds: 
     running.callback(thread.join, join_seconds)
 
 
-def _listen(port: int | None) -> socket.socket:
+def _listen_on_usual_port(state: ServerState) -> socket.socket:
+    port = int(state.memory.config.get("server.port"))
     try:
-        return socket.create_server(("127.0.0.1", DEFAULT_PORT if port is None else port), backlog=512)
+        return _listen(port)
+    except StilltrueError:
+        if state.mcp.has_clients():
+            logging.getLogger(__name__).warning(
+                "Port %s is in use, so MCP clients cannot reach this server, and may send their tokens to another "
+                "program. Free the port and start again, or run `stilltrue config set server.port N`.",
+                port,
+            )
+        return _listen(0)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=512)
     except OSError as error:
-        if port is None:
-            return _listen(0)
         raise StilltrueError(
             f"Cannot listen on port {port}: {error.strerror}. Choose another with --port; 0 picks a free one."
         ) from error

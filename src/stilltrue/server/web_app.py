@@ -60,7 +60,8 @@ async def login(request: Request, body: LoginBody) -> Response:
 def page(path: str) -> Response:
     """Serve a static file, or else `index.html`, since the app routes its views itself."""
     files = {file.relative_to(STATIC_DIR).as_posix(): file for file in STATIC_DIR.rglob("*") if file.is_file()}
-    if path.partition("/")[0] in ("api", "assets") and path not in files:
+    # An MCP client whose token is refused looks for OAuth under /.well-known, and fails obscurely on a page.
+    if path.partition("/")[0] in ("api", "assets", ".well-known") and path not in files:
         return error_response(404, "There is nothing at that address. /api/openapi.json lists the routes.")
     if not is_app_built():
         return Response(APP_NOT_BUILT_MESSAGE, 404, media_type="text/plain")

@@ -34,9 +34,9 @@ def serve(
     access = access_from_options(ctx, scope, project, name, read_only, allow_forget)
     if sys.stdin.isatty():
         warn("Waiting for an MCP client. `stilltrue mcp install` sets one up. Ctrl-D ends this.", None)
-    from stilltrue.mcp import server
+    from stilltrue.mcp import stdio
 
-    server.serve(access)
+    stdio.serve(access)
 
 
 def install(

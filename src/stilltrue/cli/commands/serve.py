@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 def serve(
     ctx: CommandContext,
-    port: Annotated[int | None, option("N", "By default 7847. 0 picks a free one.", min=0, max=65535)] = None,
+    port: Annotated[int | None, option("N", "Instead of server.port. 0 picks a free one.", min=0, max=65535)] = None,
     no_browser: Annotated[bool, flag("--no-browser", "Only print the link.")] = False,
     until_input_closes: Annotated[bool, flag("--until-input-closes", "Exit when standard input closes.")] = False,
 ) -> None:
     """Open the app, until you press Ctrl-C.
 
-    It also serves the API, and runs the watches, the recorder and sync.
+    It also serves the API and MCP, and runs the watches, the recorder and sync.
     """
     from stilltrue.clock import Clock
     from stilltrue.server.discovery import find_running_server

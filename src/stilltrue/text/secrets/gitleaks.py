@@ -28,7 +28,7 @@ _MAX_KEY_LENGTH = 2000
 # How gitleaks starts a rule whose keyword is a service's name, and not the start of its keys.
 _BY_NAME = "{0,50}?"
 # Several services use these, with lengths that gitleaks does not list.
-_MORE_PREFIXES = ("sk-", "gsk_", "xai-", "whsec_", "ya29.", "pypi-")
+_MORE_PREFIXES = ("sk-", "gsk_", "xai-", "whsec_", "ya29.", "pypi-", "stilltrue_mcp_")
 _MIN_LENGTH_AFTER_PREFIX = 12
 
 
