@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from corpora import OWN
 from histories import History, Turn, read_histories
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -20,7 +21,7 @@ from stilltrue.models import hub
 from stilltrue.models.scorers import FeatureScorer
 from stilltrue.settings import SETTINGS
 
-FOLDS = 5
+FOLDS, REPLY_WEIGHT = 5, 3
 EMBEDDING_SIZE = 384
 # How much each group of features counts, once the statement model's outputs are standardised.
 NGRAM_SCALE, EMBEDDING_SCALE, OUTPUT_SCALE = 4.0, 2.0, 0.1
@@ -77,7 +78,11 @@ def labelled_sentences(turn: Turn) -> Iterator[tuple[turns.TurnSentence, dict[st
 
 def fit_sentence_weights(scorer: CachedScorer, histories: list[History]) -> np.ndarray:
     examples = [pair for history in histories for turn in history.turns for pair in labelled_sentences(turn)]
-    matrix = np.stack([scorer.features(sentence.text) for sentence, _ in examples])
+    examples = [(sentence.text, taught) for sentence, taught in examples]
+    for line in (OWN / "projects" / "replies.txt").read_text("utf-8").splitlines()[1:]:
+        kind, text = line.split(" | ")
+        examples += [(text, {"accepts": kind == "accepts", "lasting": False})] * REPLY_WEIGHT
+    matrix = np.stack([scorer.features(text) for text, _ in examples])
     dense = NGRAM_BUCKETS + EMBEDDING_SIZE
     mean, scale = np.zeros(matrix.shape[1]), np.full(matrix.shape[1], NGRAM_SCALE)
     scale[NGRAM_BUCKETS:dense] = EMBEDDING_SCALE
