@@ -34,6 +34,7 @@ function AskPlaceholder() {
 
 const Changes = lazy(async () => (await import("./views/changes")).Changes);
 const Do = lazy(async () => (await import("./views/do")).Do);
+const Projects = lazy(async () => (await import("./views/projects")).Projects);
 const Screen = lazy(async () => (await import("./views/screen")).Screen);
 const Trips = lazy(async () => (await import("./views/trips")).Trips);
 
@@ -43,6 +44,13 @@ const VIEWS: View[] = [
   { name: "Search", link: "/search", icon: "search", at: /^\/search$/, Component: Search },
   { name: "Facts", link: "/facts", icon: "facts", at: /^\/facts(\/inbox)?$/, Component: Facts },
   { name: "Changes", link: "/changes", icon: "changes", at: /^\/changes$/, Component: Changes },
+  {
+    name: "Projects",
+    link: "/projects",
+    icon: "projects",
+    at: /^\/projects(\/(history|conversations|brief))?$/,
+    Component: Projects,
+  },
   {
     name: "Trips",
     link: "/trips",

@@ -48,7 +48,7 @@ def build_cli() -> Typer:
     add_commands("Add", add_and_search.add, add_and_search.replace, watches.watch, capture.GROUP)
     add_commands("Ask", add_and_search.search, chats.ask, chats.chat, add_and_search.show, chats.GROUP)
     add_commands("Facts", facts.remember, facts.facts, facts.why, facts.confirm, facts.retract, facts.undo)
-    add_commands("Facts", facts.alias, facts.brief, facts.project, changes.GROUP)
+    add_commands("Facts", facts.pin, facts.share, facts.alias, facts.brief, facts.project, changes.GROUP)
     add_commands("Plan and act", trips.GROUP, tasks.do, tasks.GROUP)
     add_commands("Privacy", forget.forget, privacy.lock, provider_keys.GROUP, upkeep.outbound)
     add_commands("Copies", sync.sync, relay.GROUP, privacy.backup, privacy.restore, privacy.export)

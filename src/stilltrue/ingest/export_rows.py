@@ -14,7 +14,7 @@ from stilltrue.observations import ObservationAct, TrustLevel
 from stilltrue.results.answers import BlockKind
 from stilltrue.settings import DEFAULT_HALF_LIVES
 from stilltrue.store import chats
-from stilltrue.store.facts import reviews
+from stilltrue.store.facts import marks, reviews
 
 
 def _read_time(written: Any) -> int:
@@ -128,6 +128,13 @@ class ReviewRow(_RowWithId):
     statement: Blankable[Gid] = None
 
 
+class MarkRow(_RowWithId):
+    observation: Gid
+    mark: marks.Mark
+    is_on: bool
+    time: Time
+
+
 class FetchRow(BaseModel):
     scope: Text
     feed: Gid
@@ -150,6 +157,7 @@ _MODELS: dict[str, type[BaseModel]] = {
     "observation": ObservationRow,
     "message": MessageRow,
     "review": ReviewRow,
+    "mark": MarkRow,
     "fetch": FetchRow,
     "content": ContentRow,
 }

@@ -20,7 +20,7 @@ from stilltrue.store.chunk_writer import ChunkCounts
 from stilltrue.store.database import Database, Transaction
 from stilltrue.store.delete import ErasedChunk
 from stilltrue.store.exports import ExportRow
-from stilltrue.store.facts import feed_fetches, observations, reviews
+from stilltrue.store.facts import feed_fetches, marks, observations, reviews
 from stilltrue.store.feature_tables import FEATURE_TABLES, BodyHandler
 from stilltrue.store.index.indexer import Indexer
 from stilltrue.store.tombstones import Tombstones, row_fingerprint
@@ -36,6 +36,7 @@ _EXPORTERS: dict[str, Callable[[Transaction], Iterable[ExportRow]]] = {
     **{kind: partial(feature_tables.export_rows, kind=kind) for kind in FEATURE_TABLES},
     "message": exports.message_rows,
     "review": reviews.export_rows,
+    "mark": marks.export_rows,
 }
 """By kind, in the order of an export. Each kind refers only to those before it."""
 _KINDS_WITHOUT_TOMBSTONES = ("chunk", "content", "fetch")
@@ -134,6 +135,7 @@ class ExportImporter:
             for row in by_kind["message"]:
                 exports.import_message(tx, row)
             _import_reviews(tx, by_kind["review"])
+            _import_marks(tx, by_kind["mark"])
 
     def _import_chunks(self, tx: Transaction, rows: list[ExportRow], filters: dict[str, ImportFilter]) -> None:
         indexer = Indexer(tx)
@@ -179,6 +181,12 @@ def _import_reviews(tx: Transaction, rows: list[ExportRow]) -> None:
     for row in rows:
         if exports.has_chunk(tx, row["old"]) and exports.has_chunk(tx, row["new"]):
             reviews.add(tx, reviews.ChangeReview(row["id"], *(row[name] for name in reviews.ChangeReview._fields[1:])))
+
+
+def _import_marks(tx: Transaction, rows: list[ExportRow]) -> None:
+    for row in rows:
+        if row["mark"] != "shared" or tx.confined_to is None:  # A confined caller cannot reach other projects.
+            marks.restore(tx, row["id"], row["observation"], row["mark"], row["is_on"], row["time"])
 
 
 def _with_scoped_ids(scope: str | None, value: Any) -> Any:

@@ -60,6 +60,10 @@ class Fact:
     """The page that the fact was fetched from."""
     published: datetime | None
     """The date that the page's publisher gives."""
+    pinned: bool = False
+    """Whether the user pinned the fact, so that it comes first in its project's brief and is never cut."""
+    shared: bool = False
+    """Whether the user shares the fact with every project."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ export function FactStatusLine({ fact }: { fact: Fact }) {
       {fact.status !== "current" && (
         <span class={isRetired(fact) ? "tag" : "tag is-warning"}>{capitalize(statusOf(fact))}</span>
       )}
+      {fact.pinned && <span class="tag is-marked">Pinned</span>}
+      {fact.shared && <span class="tag is-marked">Shared with every project</span>}
       {isCurrent(fact) && <span class={`tier is-${fact.tier}`}>{TIER_LABELS[fact.tier]}</span>}
       {fact.stale_from && !isRetired(fact) && (
         <span
@@ -125,6 +127,28 @@ export function FactActions({ fact, onErased }: { fact: Fact; onErased?: () => v
       {dialog === "correct" && <CorrectFactDialog fact={fact} onClose={close} />}
       {dialog === "forget" && <ForgetDialog selection={{ ids: [fact.id] }} onClose={close} onErased={onErased} />}
     </>
+  );
+}
+
+export function ShareControl({ fact }: { fact: Fact }) {
+  const action = useAction();
+  // The box shows the user's choice at once, and until the fact is loaded again.
+  const [choice, setChoice] = useState<{ on: boolean; of: Fact }>();
+  function share(on: boolean) {
+    setChoice({ on, of: fact });
+    void action.run(() => callApi("POST", `/facts/${fact.id}/share`, { on }));
+  }
+  const isShared = choice && (action.isBusy || choice.of === fact) ? choice.on : fact.shared;
+  if (isRetired(fact)) return null;
+  return (
+    <div class="heading">
+      <label class="choice">
+        <input type="checkbox" checked={isShared} onChange={(event) => share(event.currentTarget.checked)} />
+        Share with every project
+      </label>
+      <small>Your coding assistants are then told it at the start of each conversation.</small>
+      <ErrorMessage error={action.error} />
+    </div>
   );
 }
 

@@ -7,7 +7,7 @@ import { useAction, useApiData } from "../data";
 import { useRoute } from "../routing";
 import type { Chunk, ChunkDetails, CitedSource, FactHistory } from "../types";
 import { Dialog } from "./dialog";
-import { FactActions, FactHistoryStrip, FactStatusLine } from "./fact";
+import { FactActions, FactHistoryStrip, FactStatusLine, ShareControl } from "./fact";
 import { ForgetDialog } from "./forget-dialog";
 import { lazy } from "./lazy";
 import { lastFollowedLink, SourceLink } from "./source-link";
@@ -165,6 +165,7 @@ function FactView({ id, onGone }: { id: string; onGone: () => void }) {
               <FactStatusLine fact={fact} />
               {history.length > 1 && <FactHistoryStrip facts={history} />}
               <FactActions fact={fact} onErased={onGone} />
+              <ShareControl fact={fact} />
             </>
           ) : (
             <EmptyState title="This statement was taken back" />

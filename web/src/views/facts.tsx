@@ -176,6 +176,13 @@ function Slot({ facts }: { facts: Fact[] }) {
   );
 }
 
+/** Asks about those of `facts` that are in doubt or contested, as the Inbox does. */
+export function Contests({ facts }: { facts: Fact[] }) {
+  const doubted = facts.filter((fact) => fact.doubts.length);
+  const slots = slotsOf(facts.filter(hasRivals));
+  return doubted.length || slots.length ? <Inbox doubted={doubted} slots={slots} /> : null;
+}
+
 function Inbox({ doubted, slots }: { doubted: Fact[]; slots: [string, Fact[]][] }) {
   const count = doubted.length + slots.length;
   if (!count) {

@@ -1,4 +1,4 @@
-"""`remember`, `facts`, `why`, `confirm`, `retract`, `undo`, `alias`, `brief` and `project`."""
+"""`remember`, `facts`, `why`, `confirm`, `retract`, `undo`, `pin`, `share`, `alias`, `brief` and `project`."""
 
 from typing import Annotated
 
@@ -95,6 +95,18 @@ def undo(
     statement that ended it.
     """
     ctx.print(ctx.open_memory().undo(wrong, keep_both=keep_both), rendering.facts.print_undo_report)
+
+
+def pin(ctx: CommandContext, fact: FactIdArgument, off: Annotated[bool, flag("--off", "Unpin it.")] = False) -> None:
+    """Pin a project's rule, so that it comes first in the brief and is never cut."""
+    ctx.print(ctx.open_memory().pin(fact, on=not off), rendering.facts.print_pinned)
+
+
+def share(
+    ctx: CommandContext, fact: FactIdArgument, off: Annotated[bool, flag("--off", "Stop sharing it.")] = False
+) -> None:
+    """Share a personal fact or preference with the assistants of every project."""
+    ctx.print(ctx.open_memory().share(fact, on=not off), rendering.facts.print_shared)
 
 
 def alias(

@@ -40,6 +40,8 @@ def print_fact(fact: Fact, margin: str = "", *, reason: bool = True, tier: bool 
         Text(_format_period(fact)),
         Text(f"by {format_fact_sources(fact)}"),
         Text("" if fact.scope == "personal" else f"scope {fact.scope}"),
+        Text("pinned" if fact.pinned else ""),
+        Text("shared with every project" if fact.shared else ""),
         Text(f"{fact.tier} tier" if tier and not is_retired else "", _TIERS[fact.tier]),
     ]
     margin += "  "
@@ -163,6 +165,16 @@ def print_undo_report(result: UndoReport) -> None:
             print_wrapped(heading)
         for fact in changed:
             print_fact(fact, "  ")
+
+
+def print_pinned(fact: Fact) -> None:
+    print_wrapped(f"Pinned. It comes first in the brief of the scope {fact.scope}." if fact.pinned else "Not pinned.")
+    print_fact(fact, "  ")
+
+
+def print_shared(fact: Fact) -> None:
+    print_wrapped("Shared. The assistants of every project are told it." if fact.shared else "Not shared.")
+    print_fact(fact, "  ")
 
 
 def print_alias(alias: Alias) -> None:

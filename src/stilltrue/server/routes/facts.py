@@ -30,6 +30,10 @@ class UndoFactBody(StrictBody):
     keep_both: bool = False
 
 
+class MarkBody(StrictBody):
+    on: bool = True
+
+
 class ForgetBody(StrictBody):
     ids: tuple[str, ...] = ()
     matching: str | None = None
@@ -88,6 +92,18 @@ def retract(memory: MemoryDep, id: str) -> Response:
 def undo(memory: MemoryDep, id: str, body: UndoFactBody | None = None) -> Response:
     """Undo a statement, given the id of its fact or its observation."""
     return json_response(memory.undo(id, keep_both=bool(body and body.keep_both)))
+
+
+@router.post("/facts/{id}/pin", response_model=Fact)
+def pin(memory: MemoryDep, id: str, body: MarkBody | None = None) -> Response:
+    """Put a fact first in its project's brief, or with `on` false, unpin it."""
+    return json_response(memory.pin(id, on=body is None or body.on))
+
+
+@router.post("/facts/{id}/share", response_model=Fact)
+def share(memory: MemoryDep, id: str, body: MarkBody | None = None) -> Response:
+    """Give a fact to the assistants of every project, or with `on` false, stop."""
+    return json_response(memory.share(id, on=body is None or body.on))
 
 
 @router.get("/brief", response_model=FactBrief)

@@ -140,6 +140,11 @@ def list_facts(tx: Transaction, subjects: Sequence[str] | None, at: int, ended: 
     return _select(tx, f"{about} AND start <= ?3 AND (?4 OR end IS NULL OR end > ?3)", listed, at, ended)
 
 
+def in_scope(tx: Transaction, scope: str) -> list[ValuePeriod]:
+    """Return all of a scope's facts, ended ones too, except those from feeds."""
+    return _select(tx, "scope = ?2 AND NOT fetched", scope)
+
+
 def latest_of_kind(tx: Transaction, kind: str, limit: int) -> list[ValuePeriod]:
     """Return the open facts last used (or, if never used, confirmed). Skip feeds, which would crowd out the rest."""
     where = "kind = ?2 AND end IS NULL AND NOT fetched ORDER BY coalesce(used, confirmed) DESC LIMIT ?3"

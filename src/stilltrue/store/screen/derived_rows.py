@@ -21,8 +21,11 @@ _QUERIES = {
     f"AND (kind = '{SCREEN_KIND}' OR id IN (SELECT document FROM chunks WHERE id {_IN_DERIVED}))",
     "chunks": f"SELECT id FROM chunks WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_CHUNK}",
     "observations": f"SELECT id FROM observations WHERE id {_IN_CANDIDATES} AND {_IS_SCREEN_OBSERVATION}",
-    "uses": f"SELECT id FROM uses WHERE id {_IN_CANDIDATES} "
-    f"AND (SELECT {_IS_SCREEN_OBSERVATION} FROM observations WHERE gid = observation)",
+    **{
+        table: f"SELECT id FROM {table} WHERE id {_IN_CANDIDATES} "
+        f"AND (SELECT {_IS_SCREEN_OBSERVATION} FROM observations WHERE gid = observation)"
+        for table in ("uses", "marks")
+    },
     "reviews": f"SELECT id FROM reviews r WHERE id {_IN_CANDIDATES} "
     f"AND EXISTS (SELECT 1 FROM chunks WHERE gid IN (r.old, r.new) AND {_IS_SCREEN_CHUNK})",
     "messages": f"""

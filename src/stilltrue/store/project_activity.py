@@ -1,0 +1,46 @@
+"""Find the scopes that are projects, and the conversations and assistants that each has had."""
+
+from typing import NamedTuple
+
+from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.store.database import Transaction
+
+# Only a scope's newest chunks are looked through, so that the cost does not grow with its history.
+_NEWEST_CHUNKS = 2000
+
+
+class ConversationRow(NamedTuple):
+    app: str
+    title: str | None
+    last_chunk: int
+    end: int
+
+
+def list_scopes(tx: Transaction, subject: str) -> list[str]:
+    """Return the visible scopes that belong to a folder, or have facts about `subject`, except the default one."""
+    return tx.column(
+        "SELECT scope FROM (SELECT scope FROM projects UNION SELECT scope FROM facts WHERE subject = ?1) "
+        "WHERE scope != ?2 AND (?3 IS NULL OR scope = ?3)",
+        *(subject, DEFAULT_SCOPE, tx.confined_to),
+    )
+
+
+def recent_conversations(tx: Transaction, scope: str) -> list[ConversationRow]:
+    """Return the conversations with an assistant, the latest first."""
+    rows = tx.rows(
+        "SELECT c.thread, app, title, c.id, time FROM ("
+        "SELECT id, document, thread, turn, position, app, title, time, author FROM chunks "
+        "WHERE scope = ? AND NOT outdated ORDER BY time DESC LIMIT ?"
+        ") c CROSS JOIN documents d ON d.id = document WHERE kind = 'message' AND app NOTNULL "
+        "AND author IN ('user', 'assistant') ORDER BY time DESC, turn DESC, document DESC, position",
+        *(scope, _NEWEST_CHUNKS),
+    )
+    latest: dict[int, ConversationRow] = {}
+    for thread, *row in rows:
+        latest.setdefault(thread, ConversationRow(*row))
+    return list(latest.values())
+
+
+def last_chunk_time(tx: Transaction, scope: str) -> int | None:
+    time: int | None = tx.value("SELECT max(time) FROM chunks WHERE scope = ? AND time <= ?", scope, tx.now)
+    return time
