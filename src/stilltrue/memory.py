@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.chat.transcripts import TranscriptRegistry
     from stilltrue.answer.chat.turn import ChatHandlers
+    from stilltrue.assistants.projects import Projects
     from stilltrue.capture.screen import ScreenService
     from stilltrue.context import Context
     from stilltrue.facts.service import FactService
@@ -153,6 +154,13 @@ class Memory:
         from stilltrue.agent.tasks import Tasks
 
         return Tasks(self._context)
+
+    @cached_property
+    def projects(self) -> Projects:
+        """Each code project's rules, decisions, history and next brief."""
+        from stilltrue.assistants.projects import Projects
+
+        return Projects(self._context)
 
     @property
     def syncing(self) -> SyncService:
@@ -453,6 +461,19 @@ class Memory:
         With `keep_both`, nothing was false: the old value holds beside the new.
         """
         return self._facts.undo(id, keep_both)
+
+    def pin(self, id: str, *, on: bool = True) -> Fact:
+        """Put a fact first in its project's brief, where it is never cut."""
+        from stilltrue.facts import marking
+
+        return marking.set_mark(self._context, id, "pinned", bool(on))
+
+    def share(self, id: str, *, on: bool = True) -> Fact:
+        """Give a fact, such as a preference, to the assistants of every project."""
+        from stilltrue.facts import marking
+
+        self._require_whole_memory("share a fact with every project")
+        return marking.set_mark(self._context, id, "shared", bool(on))
 
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Treat two attributes, or two subjects, as one. To separate them again, alias the name to itself."""

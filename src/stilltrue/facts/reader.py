@@ -1,6 +1,7 @@
 """Read facts as of one time, adding their status, freshness, tier and doubts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from stilltrue.clock import from_micros
 from stilltrue.errors import NotFoundError
@@ -14,7 +15,7 @@ from stilltrue.results.facts import CURRENT_STATUSES, Fact, FactStatus, Possible
 from stilltrue.results.search import Chunk
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.store.database import Transaction
-from stilltrue.store.facts import facts, observations
+from stilltrue.store.facts import facts, marks, observations
 
 MAX_DOUBTS = 3
 
@@ -58,10 +59,14 @@ class FactReader:
         by_number, chunks = observations.by_numbers(self.tx, wordings), observations.chunk_numbers(self.tx, wordings)
         outside = [number for number, wording in by_number.items() if wording.trust == "outside"]
         pages = observations.source_urls_and_dates(self.tx, outside) if outside else {}
+        pinned, shared = marks.marked_facts(self.tx, "pinned"), marks.marked_facts(self.tx, "shared")
         built = []
         for stored, period in pairs:
             url, published = pages.get(number := period.wording, (None, None))
-            built.append(self._build_fact(stored, period, by_number[number], chunks[number], url, published))
+            fact = self._build_fact(stored, period, by_number[number], chunks[number], url, published)
+            if stored.number in pinned or stored.number in shared:
+                fact = replace(fact, pinned=stored.number in pinned, shared=stored.number in shared)
+            built.append(fact)
         return built
 
     def is_valid(self, fact: ValuePeriod) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 from stilltrue.clock import TimeLike, to_micros
 from stilltrue.context import Context
 from stilltrue.errors import MAX_RESULT_LIMIT, StilltrueError, UsageError, check_result_limit
-from stilltrue.facts import corrections, history, lookup, outdated_chunks, prefetch, statements, verdicts
+from stilltrue.facts import corrections, history, lookup, marking, outdated_chunks, prefetch, statements, verdicts
 from stilltrue.facts.extract.claims import FactClaim, Sentence
 from stilltrue.facts.extract.extractor import ClaimExtractor
 from stilltrue.facts.freshness import DAY_MICROS
@@ -85,6 +85,7 @@ class FactService:
                 tx.scope, speaker = old.scope, replace(speaker, kind=speaker.kind or old.kind)
                 if value and not attribute:
                     subject, attribute = subject or old.subject, old.attribute
+            inherited = marking.marks_of(tx, old) if old else []
             if any(slot):
                 claim = _explicit_claim(text, subject, attribute, value)
                 stored = [statements.store_explicit_claim(tx, speaker, claim)]
@@ -94,6 +95,7 @@ class FactService:
                 stored = statements.store_sentences(tx, speaker, [statements.merge_into_note(text, sentences)])
             if old:
                 stored[0] = statements.replace_fact(tx, speaker, old, stored[0])
+                marking.pass_on(tx, inherited, stored[0].entry.observation)
         return stored
 
     def judge_and_build_verdicts(self, stored: list[StoredStatement], extractor: ClaimExtractor) -> list[Verdict]:

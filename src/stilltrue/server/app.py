@@ -16,7 +16,7 @@ from stilltrue.server import web_app
 from stilltrue.server.context import ServerState
 from stilltrue.server.openapi import ERROR_RESPONSE, PreciselyDescribedApi
 from stilltrue.server.responses import error_response, response_for_error
-from stilltrue.server.routes import changes, chats, facts, screen, search, sources, sync, tasks, trips, upkeep
+from stilltrue.server.routes import changes, chats, facts, projects, screen, search, sources, sync, tasks, trips, upkeep
 from stilltrue.server.security import SecurityMiddleware
 
 # The web app sends this header, so that messages name its controls and not commands.
@@ -45,7 +45,7 @@ def create_api() -> FastAPI:
     )
     # `HTTPBearer` only puts the token in the OpenAPI description. `SecurityMiddleware` checks the token.
     dependencies = [Depends(HTTPBearer(auto_error=False)), Depends(_refuse_query_arguments), Depends(_choose_wording)]
-    for routes in (search, chats, facts, changes, sources, screen, trips, tasks, sync, upkeep):
+    for routes in (search, chats, facts, changes, projects, sources, screen, trips, tasks, sync, upkeep):
         api.include_router(routes.router, prefix="/api", dependencies=dependencies)
     api.include_router(web_app.router)
     return api
