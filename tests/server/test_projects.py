@@ -6,7 +6,9 @@ from devices import NOW
 from playwright.sync_api import expect
 
 from stilltrue import Memory, StilltrueError
+from stilltrue.assistants.access import AssistantAccess
 from stilltrue.facts import record
+from stilltrue.mcp.startup_hook import startup_brief
 from stilltrue.store.facts import observations
 
 GENERATED, REDIS, POSTGRES = "Never edit generated/.", "Sessions are kept in Redis.", "Sessions are kept in Postgres."
@@ -67,6 +69,18 @@ def test_a_removal_by_the_user_is_not_put_down_to_the_assistant(shop, keyword_me
     keyword_memory.retract(shop.show("shop").entries[1].fact.id)
     change = shop.show("shop").history[0]
     assert (change.old.text, change.new, change.heard_by, change.chunk) == (POSTGRES, None, None, None)
+
+
+def test_the_brief_is_the_hooks_and_an_edit_is_not_a_reversal(shop, keyword_memory, home):
+    shop.edit(shop.show("shop").entries[0].fact.id, "Never edit generated/ or dist/.")
+    shop.add("shop", "The staging password is Tr0ub4dor&3x.")
+    keyword_memory.share(keyword_memory.remember("I indent with tabs.", attribute="indentation")[0].fact.id)
+    keyword_memory.remember("My doctor is Okafor.", attribute="doctor")
+    text = shop.brief("shop").text
+    assert keyword_memory.reads() == []
+    assert text == startup_brief(AssistantAccess(str(home), NOW.isoformat(), "shop"), 400).text
+    assert all(part in text for part in ("dist/", "tabs", "staging", REDIS))
+    assert not any(part in text for part in (GENERATED, "Tr0ub4dor", "Okafor"))
 
 
 def test_an_assistant_has_no_projects_and_a_confined_owner_only_its_own(shop, home):

@@ -5,11 +5,14 @@ from typing import get_args
 
 from stilltrue.assistants import project_entries
 from stilltrue.assistants.access import DEFAULT_ASSISTANT_NAME
+from stilltrue.assistants.brief import build_brief
 from stilltrue.assistants.capture_switch import is_capturing, set_capturing
+from stilltrue.assistants.hook_text import frame_brief
 from stilltrue.clock import from_micros
 from stilltrue.context import Context
 from stilltrue.documents import DEFAULT_SCOPE
 from stilltrue.errors import NotFoundError, StilltrueError, UsageError
+from stilltrue.facts.prefetch import check_token_budget
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.service import FactService
 from stilltrue.facts.slots import WE_SUBJECT
@@ -61,8 +64,9 @@ class Projects:
 
     def brief(self, scope: str, tokens: int = 400) -> FactBrief:
         """Return the brief that the project's next conversation starts with. This is not logged as a read."""
+        check_token_budget(tokens)
         context = replace(self._confined(scope), assistant=DEFAULT_ASSISTANT_NAME)
-        return FactService(context).build_brief(tokens)
+        return frame_brief(build_brief(context, tokens), context.database.scope or scope, read_only=False)
 
     def add(self, scope: str, text: str, kind: EntryKind = "rule") -> Verdict:
         """State a rule or a decision. It may replace an earlier one, as the verdict then says."""

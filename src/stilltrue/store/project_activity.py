@@ -1,8 +1,9 @@
 """Find the scopes that are projects, and the conversations and assistants that each has had."""
 
+import json
 from typing import NamedTuple
 
-from stilltrue.documents import DEFAULT_SCOPE
+from stilltrue.documents import ACTIVITY_HEADING, CODING_ASSISTANTS, DEFAULT_SCOPE
 from stilltrue.store.database import Transaction
 
 # Only a scope's newest chunks are looked through, so that the cost does not grow with its history.
@@ -26,14 +27,14 @@ def list_scopes(tx: Transaction, subject: str) -> list[str]:
 
 
 def recent_conversations(tx: Transaction, scope: str) -> list[ConversationRow]:
-    """Return the conversations with an assistant, the latest first."""
+    """Return the conversations with a coding assistant, the latest first."""
     rows = tx.rows(
-        "SELECT c.thread, app, title, c.id, time FROM ("
-        "SELECT id, document, thread, turn, position, app, title, time, author FROM chunks "
+        "SELECT thread, app, title, id, time FROM ("
+        "SELECT thread, app, title, id, time, turn, document, position, heading FROM chunks "
         "WHERE scope = ? AND NOT outdated ORDER BY time DESC LIMIT ?"
-        ") c CROSS JOIN documents d ON d.id = document WHERE kind = 'message' AND app NOTNULL "
-        "AND author IN ('user', 'assistant') ORDER BY time DESC, turn DESC, document DESC, position",
-        *(scope, _NEWEST_CHUNKS),
+        ") WHERE app IN (SELECT value FROM json_each(?)) AND heading IS NOT ? "
+        "ORDER BY time DESC, turn DESC, document DESC, position",
+        *(scope, _NEWEST_CHUNKS, json.dumps(list(CODING_ASSISTANTS.values())), ACTIVITY_HEADING),
     )
     latest: dict[int, ConversationRow] = {}
     for thread, *row in rows:

@@ -158,7 +158,9 @@ function CorrectFactDialog({ fact, onClose }: { fact: Fact; onClose: () => void 
   const correct = ({ value = "" }: FormFields) =>
     action.run(async () => {
       const prefix = fact.subject === "user" ? `My ${fact.attribute}` : `${fact.subject}, ${fact.attribute}`;
-      const statement = fact.subject === null ? { text: value } : { text: `${prefix}: ${value}`, value };
+      // The value of a rule or a decision is its whole sentence.
+      const text = fact.value === fact.text ? value : `${prefix}: ${value}`;
+      const statement = fact.subject === null ? { text: value } : { text, value };
       const [verdict] = await callApi<Verdict[]>("POST", "/facts", { ...statement, replaces: fact.id });
       onClose();
       if (values.show && verdict?.fact) route(linkWith({ show: verdict.fact.id }), true);
