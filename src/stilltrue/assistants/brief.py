@@ -13,11 +13,12 @@ from stilltrue.facts.fact_text import escape_citations, format_fact_status, form
 from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.facts.reader import FactReader
 from stilltrue.facts.transactions import fact_read_transaction
+from stilltrue.observations import ValuePeriod
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, FactBrief
 from stilltrue.search.secret_filter import SecretFilter
 from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store import chunks, conversations
-from stilltrue.store.facts import facts, marks
+from stilltrue.store.facts import facts, marks, observations
 from stilltrue.text.formatting import format_day
 from stilltrue.text.secrets.masker import SecretMasker
 
@@ -141,7 +142,13 @@ def _lately_retired(reader: FactReader) -> list[Fact]:
     ]
     # A value that has come back holds again.
     over = [fact for fact in ended if fact.value not in {now.value for now in reader.current_replacements(fact)}]
+    over = [fact for fact in over if not _was_edited(reader, fact)]
     return reader.build_facts(sorted(over, key=lambda fact: -fact.changed)[:_MAX_RECENT_CHANGES])
+
+
+def _was_edited(reader: FactReader, fact: ValuePeriod) -> bool:
+    """Whether the user corrected the fact by its id. The new wording may well say all that the old one did."""
+    return any(one.is_direct_retraction and one.is_from_user for one in observations.by_fact(reader.tx, fact.number))
 
 
 def _last_exchange(reader: FactReader, secrets: SecretFilter) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """`sync`: exchange changes with other devices."""
 
-from stilltrue.cli.background_indexing import continue_in_background
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +8,7 @@ import typer
 
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, ask_yes_no, read_secret, warn
+from stilltrue.cli.background_indexing import continue_in_background
 from stilltrue.cli.options import flag, option
 from stilltrue.errors import RemoteNotInitializedError, StilltrueError, SyncSecretNeededError, UsageError
 
