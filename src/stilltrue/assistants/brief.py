@@ -30,7 +30,7 @@ _HEADINGS = {
     "decision": "Decisions, the newest first:",
     "other": "Other facts:",
     "shared": "The user's preferences in every project:",
-    "doubted": "These may no longer hold, so ask before relying on them:",
+    "doubted": "In doubt, so ask before relying on them:",
 }
 _OUR_TAG = re.compile(r"<(?=/?stilltrue-memory)", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ def shared_facts(reader: FactReader) -> list[Fact]:
 def format_line(reader: FactReader, fact: Fact) -> str:
     slot = None if fact.value == fact.text else format_slot_and_value(fact)
     standing = format_fact_status(fact, reader.tx.clock.now()) if fact.stale_from or fact.contested_by else None
-    remarks = [slot and quote(slot), standing and standing.lower()]
+    remarks = [slot and quote(slot), standing and standing.lower(), "may no longer hold" if fact.doubts else None]
     return f"- {quote(fact.text)}" + "".join(f" ({remark})" for remark in remarks if remark)
 
 
@@ -100,7 +100,7 @@ def _own_facts(reader: FactReader, pinned: set[int], tokens: int) -> list[Fact]:
 
 
 def _section(fact: Fact, pinned: set[int]) -> str:
-    if fact.doubts:
+    if fact.doubts and fact.id.number not in pinned:
         return "doubted"
     if fact.id.number in pinned or fact.attribute == "rule":
         return "rule"

@@ -48,7 +48,7 @@ def facts_for_prompt(context: Context, prompt: str) -> FactBrief:
                 holding = reader.build_facts(reader.current_replacements(period)) if period else [fact]
                 chosen |= {one.id: one for one in holding if one.status in CURRENT_STATUSES}
         kept = list(chosen.values())[:MAX_FACTS]
-        lines = [mask(format_line(reader, fact)) + " (may no longer hold)" * bool(fact.doubts) for fact in kept]
+        lines = [mask(format_line(reader, fact)) for fact in kept]
     return FactBrief("\n".join(lines), kept, len(chosen) > len(kept))
 
 

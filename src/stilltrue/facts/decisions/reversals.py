@@ -1,5 +1,6 @@
 """Score which of a project's earlier facts a new decision reverses. They compete, since it seldom reverses two."""
 
+from stilltrue.facts.decisions.topics import topic_vector
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -73,10 +74,15 @@ def _similarities(
         """A term counts less the more of the project's facts have it."""
         return min(sum(1 / spread[term] for term in old_terms & content_terms(text)), 4)
 
+    def topic_cosine(first: str, second: str) -> float:
+        return float(topic_vector(first, scorer.embed(first)) @ topic_vector(second, scorer.embed(second)))
+
     old_terms, new_terms = content_terms(old.text), content_terms(new.text)
     old_numbers, new_numbers = (set(_NUMBER.findall(one.text)) for one in (old, new))
     row = {
         "cosine": cosine(new.text, old.text),
+        "topic_cosine": topic_cosine(new.text, old.text),
+        "context_topic_cosine": topic_cosine(new.context, old.text),
         "new_context_cosine": cosine(new.context, old.text),
         "old_context_cosine": cosine(new.text, old.context),
         "contexts_cosine": cosine(new.context, old.context),
@@ -88,5 +94,6 @@ def _similarities(
         "same_numbers": bool(old_numbers) and old_numbers == new_numbers,
         "same_turn": new.turn == old.turn,
     }
-    meaning = row["cosine"] + (row["new_context_cosine"] + row["old_context_cosine"] + row["contexts_cosine"]) / 2
-    return row | {"likeness": meaning / 2.5 + (row["shared_terms"] + row["terms_in_turn"] + row["terms_in_reply"]) / 40}
+    in_context = sum(row[f"{name}_cosine"] for name in ("new_context", "old_context", "contexts", "context_topic"))
+    meaning = row["cosine"] + row["topic_cosine"] + in_context / 2
+    return row | {"likeness": meaning / 4 + (row["shared_terms"] + row["terms_in_turn"] + row["terms_in_reply"]) / 40}
