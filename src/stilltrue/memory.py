@@ -14,6 +14,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self, TextIO
 
 from stilltrue.agent.settings import AGENT_SETTINGS
+from stilltrue.assistants.settings import ASSISTANT_SETTINGS
 from stilltrue.capture.settings import CAPTURE_SETTINGS
 from stilltrue.clock import Clock
 from stilltrue.documents import SCREEN_KIND
@@ -65,7 +66,7 @@ if TYPE_CHECKING:
 Location = str | os.PathLike[str]
 Time = datetime | date | str
 
-ALL_SETTINGS = SETTINGS | AGENT_SETTINGS | CAPTURE_SETTINGS | SYNC_SETTINGS | TRAVEL_SETTINGS
+ALL_SETTINGS = SETTINGS | AGENT_SETTINGS | ASSISTANT_SETTINGS | CAPTURE_SETTINGS | SYNC_SETTINGS | TRAVEL_SETTINGS
 
 
 class Memory:
