@@ -14,6 +14,8 @@ def user(monkeypatch, tmp_path):
     monkeypatch.setenv("HF_HOME", os.environ.get("HF_HOME") or f"{cache}/huggingface")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder))
+    for name in ("CODEX_HOME", "GEMINI_CLI_HOME", "CURSOR_DATA_DIR", "XDG_DATA_HOME", "LOCALAPPDATA", "OPENCODE_DB"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "XDG_CONFIG_HOME", "APPDATA", "STILLTRUE_PASSPHRASE"):
         monkeypatch.delenv(name, raising=False)
     return folder

@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from stilltrue.assistants import install
+from stilltrue.assistants import install, jsonc
 from stilltrue.assistants.access import AssistantAccess
 
 DESKTOP = "Library/Application Support" if sys.platform == "darwin" else ".config"
@@ -36,7 +39,7 @@ def test_install_shows_the_change_and_writes_only_once_agreed(user, cli):
     assert contents(user) == {}
     assert "Restart Claude Code, Claude Desktop, Cursor" in cli("mcp", "install", stdin=b"y\n").stdout
     written = contents(user)
-    assert sorted(written) == sorted(FILES)
+    assert sorted(written) == sorted([*FILES, ".cursor/hooks.json"])
     assert json.loads(cli("mcp", "install", "--yes", "--json").stdout)["changes"] == []
     assert contents(user) == written
 
@@ -56,7 +59,7 @@ def test_the_installed_entries_start_each_server_and_the_hook(tmp_path, user, sh
     desktop = started(FILES[2], shop)("facts")
     assert (desktop["scope"], desktop["facts"]) == ("claude-desktop", [])
     [[hook]] = [group["hooks"] for group in read(user / FILES[1])["hooks"]["SessionStart"]]
-    assert b"Postgres" in subprocess.run(hook["command"], shell=True, cwd=shop, capture_output=True).stdout
+    assert b"Postgres" in subprocess.run(hook["command"], shell=True, cwd=shop, input=b"", capture_output=True).stdout
 
 
 def test_other_settings_survive_an_install_a_change_and_a_removal(user, cli):
@@ -118,10 +121,90 @@ def test_install_finds_each_systems_files_and_a_moved_claude_folder(user, monkey
     with monkeypatch.context() as patch:
         patch.setattr(install.sys, "platform", system)
         result = install.install(AssistantAccess(), ["claude-code", "claude-desktop"], remove=False, write=False)
-    expected = ["moved/.claude.json", "moved/settings.json", f"{folder}/Claude/claude_desktop_config.json"]
+    expected = ["moved/.claude.json", *["moved/settings.json"] * 4, f"{folder}/Claude/claude_desktop_config.json"]
     assert [change.path for change in result.changes] == [str(user / name) for name in expected]
 
 
 def test_install_warns_that_a_locked_memory_cannot_be_served(keyword_memory, cli):
     keyword_memory.lock("made-up passphrase")
     assert "stilltrue lock --keychain" in cli("mcp", "install", "--dry-run").stderr
+
+
+COMMENTED = {
+    ".codex/config.toml": '# Mine\nmodel = "large"  # Why not\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\n# Quiet\n',
+    ".gemini/settings.json": '{\n  // Mine\n  "theme": "a // b" // Why not\n}\n',
+    f"{DESKTOP}/Code/User/mcp.json": '{\r\n\t"servers": {\r\n\t\t/* Mine */ "other": {"command": "x"},\r\n\t},\r\n}',
+    ".config/opencode/opencode.jsonc": '// Mine\n{\n  "model": "large"\n}\n',
+}
+
+
+def test_comments_survive_and_a_removal_leaves_no_trace(user, cli):
+    for name, text in COMMENTED.items():
+        put(user / name, text.encode())
+    before = contents(user)
+    assert "/hooks" in cli("mcp", "install", "--yes").stderr
+    assert cli("mcp", "install", "--dry-run").stdout == "Nothing needs to change.\n"
+    texts = [(user / name).read_text() for name in COMMENTED]
+    assert all("Mine" in text for text in texts)
+    gemini, vscode, opencode = (json.loads(jsonc.to_plain_json(text)) for text in texts[1:])
+    entries = tomllib.loads(texts[0])["mcp_servers"], gemini["mcpServers"], vscode["servers"]
+    commands = [[servers["stilltrue"]["command"], *servers["stilltrue"]["args"]] for servers in entries]
+    commands.append(opencode["mcp"]["stilltrue"]["command"])
+    assert [command[command.index("--name") + 1] for command in commands] == ["codex", "gemini", "vscode", "opencode"]
+    assert gemini["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"] == 10_000
+    assert cli("mcp", "install", "--read-only", "--yes").returncode == 0
+    assert cli("mcp", "install", "--remove", "--yes").returncode == 0
+    assert contents(user) == before
+
+
+VALUES = st.recursive(
+    st.sampled_from([None, 2, "a", '",/*]', "//"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
+)
+
+
+@given(VALUES, VALUES, st.sampled_from([" // Mine\n", " /* Mine, */ ", "\n"]))
+def test_any_edit_of_commented_json_gives_the_wanted_value(old, new, comment):
+    text = "// Top\n" + json.dumps({"a": old, "b": 2}, indent=1).replace("\n", comment)
+    edited = jsonc.update(text, {"a": new, "c": old}, "  ")
+    assert json.loads(jsonc.to_plain_json(edited)) == {"a": new, "c": old} and edited.startswith("// Top\n")
+
+
+def test_an_old_install_captures_only_once_that_is_agreed(user, cli):
+    old = {"type": "command", "command": "/bin/stilltrue --home /h brief --hook --name claude-code", "timeout": 30}
+    settings = put(user / FILES[1], {"hooks": {"SessionStart": [{"hooks": [old]}]}})
+    before = contents(user)
+    refused = cli("mcp", "install", stdin=b"n\n")
+    assert "store your conversations with Claude Code" in refused.stderr and contents(user) == before
+    cli("mcp", "install", "--yes")
+    [[brief]] = [group["hooks"] for group in read(settings)["hooks"]["SessionStart"]]
+    assert brief["timeout"] == 30 and "Stop" in read(settings)["hooks"]
+    for option in ("--read-only", "--no-capture"):
+        cli("mcp", "install", option, "--yes")
+        assert list(read(settings)["hooks"]) == ["SessionStart", "UserPromptSubmit"]
+        assert not any(word in settings.read_text() for word in (" capture ", "--capture"))
+
+
+def test_windows_gets_no_posix_quoting_and_the_packaged_desktop_app(user, monkeypatch):
+    (package := user / "AppData/Local/Packages/Claude_abc").mkdir(parents=True)
+    access = AssistantAccess(str(home := user / "Ana's memory"))
+    with monkeypatch.context() as patch:
+        patch.setattr(install.sys, "platform", "win32")
+        result = install.install(access, ["claude-code", "claude-desktop", "gemini"], remove=False, write=False)
+    changes = {(change.client, change.key): change for change in result.changes}
+    [claude], [gemini] = (changes[client, "hooks.SessionStart"].after for client in ("claude-code", "gemini"))
+    assert (claude["command"], claude["args"][-1]) == (sys.executable, str(home))
+    assert gemini["command"] == f"& '{sys.executable}' -P -m stilltrue.hooks brief gemini '{user}/Ana''s memory'"
+    desktop = changes["claude-desktop", "mcpServers.stilltrue"]
+    assert desktop.path == str(package / "LocalCache/Roaming/Claude/claude_desktop_config.json")
+
+
+def test_past_conversations_are_imported_only_on_request(user, shop, cli, keyword_memory):
+    said = {"type": "user", "sessionId": "s", "cwd": str(shop), "message": {"content": "Is the harbour page slow?"}}
+    put(user / ".claude/projects/-shop/s.jsonl", json.dumps(said).encode() + b"\n")
+    assert "--import-past" in cli("mcp", "install", "--yes").stderr
+    cli("mcp", "install", "--remove", "--yes")
+    assert cli("mcp", "install", stdin=b"y\nn\n").returncode == 0 and not keyword_memory.search("harbour").hits
+    cli("mcp", "install", "--remove", "--yes")
+    cli("mcp", "install", stdin=b"y\ny\n")
+    assert keyword_memory.search("harbour", scope="shop").hits

@@ -1,8 +1,19 @@
 """Turn the capture of conversations on or off, for all projects or for one."""
 
-from urllib.parse import unquote
+from dataclasses import dataclass
 
 from stilltrue.settings import Settings
+
+
+@dataclass(frozen=True)
+class CaptureState:
+    is_on: bool
+    except_in: list[str]
+    """The scopes for which it is turned off."""
+
+
+def capture_state(settings: Settings) -> CaptureState:
+    return CaptureState(is_capturing(settings, None), sorted(excepted_scopes(settings)))
 
 
 def is_capturing(settings: Settings, scope: str | None) -> bool:
@@ -16,9 +27,8 @@ def set_capturing(settings: Settings, scope: str | None, on: bool) -> None:
         settings.set("assistants.capture", "on" if on else "off")
         return
     scopes = excepted_scopes(settings) - {scope} if on else excepted_scopes(settings) | {scope}
-    names = (name.replace("%", "%25").replace(",", "%2C") for name in sorted(scopes))
-    settings.set("assistants.capture_except", ", ".join(names) or None)
+    settings.set("assistants.capture_except", ", ".join(sorted(scopes)) or None)
 
 
 def excepted_scopes(settings: Settings) -> set[str]:
-    return {unquote(name.strip()) for name in settings.get("assistants.capture_except").split(",")} - {""}
+    return {name.strip().casefold() for name in settings.get("assistants.capture_except").split(",")} - {""}

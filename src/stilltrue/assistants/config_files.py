@@ -1,41 +1,39 @@
-"""Read another program's JSON configuration strictly, and write it back in the same style."""
+"""Read another program's configuration strictly, and write it back in the same style."""
 
 import json
 import os
 import re
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from stilltrue.assistants import jsonc
 from stilltrue.disk import durable_rename
 from stilltrue.errors import StilltrueError
 
 _BOM = "\ufeff"
 
 
-class JsonConfigFile:
+class ConfigFile:
+    """A text file. With `text` set to `None`, saving deletes it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._text = path.read_bytes().decode()
-            body = self._text.removeprefix(_BOM).strip() or "{}"
-            self.settings: dict[str, Any] = json.loads(
-                body, object_pairs_hook=_reject_duplicate_keys, parse_constant=_reject_json_constant
-            )
-            json.dumps(self.settings, allow_nan=False)
+            content = path.read_bytes().decode()
         except FileNotFoundError:
-            self._text, self.settings = "", {}
+            content = ""
         except OSError as error:
             raise StilltrueError(f"Cannot read {path}: {error.strerror}. Mend that and retry.") from error
-        except (ValueError, RecursionError) as error:
-            raise self._unusable(f"is not plain JSON ({error})") from error
-        if not isinstance(self.settings, dict):
-            raise self._unusable("does not hold a JSON object")
+        except ValueError as error:
+            raise self._unusable("is not UTF-8 text") from error
+        self._bom, self._original = _BOM * content.startswith(_BOM), content.removeprefix(_BOM)
+        self.text = self._original or None
+        self.settings: dict[str, Any] = {}
 
-    def get_or_create_section(self, parent: dict[str, Any], name: str, kind: Callable[[], Any]) -> Any:
+    def get_or_create_section(self, parent: dict[str, Any], name: str, kind: type[Any]) -> Any:
         """Return the object or list `parent[name]`, adding an empty one if it is missing."""
-        if type(parent.setdefault(name, kind())) is not type(kind()):
+        if not isinstance(parent.setdefault(name, kind()), kind):
             raise self._unusable(f"has something unexpected under {name!r}")
         return parent[name]
 
@@ -43,13 +41,17 @@ class JsonConfigFile:
         """Write the file atomically, following a symbolic link and keeping the file's permissions."""
         target = Path(os.path.realpath(self.path))
         draft = target.with_name(f"{target.name}.{os.getpid()}.new")
+        text = self._serialize()
         try:
             if target.exists() and not os.access(target, os.W_OK):
                 raise StilltrueError(f"{self.path} is read-only. Make it writable and retry.")
+            if text is None:
+                self.path.unlink(missing_ok=True)
+                return
             target.parent.mkdir(parents=True, exist_ok=True)
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 # A lone surrogate is written as the JSON escape that it was read from.
-                file.write(self._serialize().encode(errors="backslashreplace"))
+                file.write((self._bom + text).encode(errors="backslashreplace"))
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
@@ -60,15 +62,58 @@ class JsonConfigFile:
                 draft.unlink()
             raise StilltrueError(f"Cannot write {self.path}: {error.strerror}. Mend that and retry.") from error
 
-    def _serialize(self) -> str:
-        indented = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
-        text = json.dumps(self.settings, indent=indented[1] if indented else 2, ensure_ascii=False)
-        text += "\n" if not self._text or self._text.endswith("\n") else ""
-        bom = _BOM if self._text.startswith(_BOM) else ""
-        return bom + text.replace("\n", "\r\n" if "\r\n" in self._text else "\n")
+    def _serialize(self) -> str | None:
+        return self.text
 
     def _unusable(self, fault: str) -> StilltrueError:
         return StilltrueError(f"{self.path} {fault}, so it was left as it is. Correct it and retry.")
+
+
+class JsonConfigFile(ConfigFile):
+    def __init__(self, path: Path, *, allows_comments: bool = False) -> None:
+        super().__init__(path)
+        self._plain = jsonc.to_plain_json(self._original) if allows_comments else self._original
+        try:
+            self.settings = json.loads(
+                self._plain.strip() or "{}",
+                object_pairs_hook=_reject_duplicate_keys,
+                parse_constant=_reject_json_constant,
+            )
+            json.dumps(self.settings, allow_nan=False)
+        except (ValueError, RecursionError) as error:
+            raise self._unusable(f"is not {'valid' if allows_comments else 'plain'} JSON ({error})") from error
+        if not isinstance(self.settings, dict):
+            raise self._unusable("does not hold a JSON object")
+
+    def _serialize(self) -> str | None:
+        original = self._original
+        indent = found[1] if (found := re.search(r'^([ \t]+)"', self._plain, re.MULTILINE)) else "  "
+        if self._plain != original:
+            return jsonc.update(original if self._plain.strip() else original + "\n{}\n", self.settings, indent)
+        if not (self.settings or self.path.is_symlink()):
+            return None
+        text = json.dumps(self.settings, indent=indent, ensure_ascii=False)
+        text += "\n" if not original or original.endswith("\n") else ""
+        return text.replace("\n", "\r\n" if "\r\n" in original else "\n")
+
+
+class TomlConfigFile(ConfigFile):
+    def __init__(self, path: Path) -> None:
+        import tomlkit
+
+        super().__init__(path)
+        try:
+            self.settings = self._document = tomlkit.parse(self._original)
+        except tomlkit.exceptions.TOMLKitError as error:
+            raise self._unusable(f"is not valid TOML ({error})") from error
+
+    def _serialize(self) -> str | None:
+        # A table is added after an empty line, which would stay when the table is removed.
+        text = self._document.as_string().rstrip("\r\n")
+        if not (text or self.path.is_symlink()):
+            return None
+        text += self._original[len(self._original.rstrip("\r\n")) :] or "\n"
+        return re.sub(r"\r?\n", "\r\n", text) if "\r\n" in self._original else text
 
 
 def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

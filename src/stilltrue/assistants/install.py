@@ -1,26 +1,24 @@
-"""Add stilltrue to the configuration of Claude Code, Claude Desktop and Cursor, or remove it."""
+"""Add stilltrue's server and hooks to the configuration of assistants, or remove them."""
 
-import os
-import re
-import shlex
+import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from stilltrue.assistants import hook_entries
 from stilltrue.assistants.access import AssistantAccess
-from stilltrue.assistants.config_files import JsonConfigFile
+from stilltrue.assistants.clients import CLIENT_NAMES, Client, HookAction, locate_clients
+from stilltrue.assistants.config_files import ConfigFile, JsonConfigFile, TomlConfigFile
 from stilltrue.errors import UsageError
 from stilltrue.own_command import own_command
 from stilltrue.settings import find_home
 from stilltrue.store.database_file import keys
 
-CLIENT_NAMES = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "cursor": "Cursor"}
 MCP_SERVER_NAME = "stilltrue"
-HOOK_TIMEOUT_SECONDS = 10
-_OUR_HOOK = re.compile(r"stilltrue\b.* brief --hook\b", re.DOTALL)
+_DEFAULT_CLIENTS = ["claude-code", "claude-desktop", "cursor"]
+_CODEX_NOTE = "Codex runs a hook only once you trust it. Start Codex, and review them with /hooks."
 
 
 @dataclass(frozen=True)
@@ -38,104 +36,137 @@ class InstallReport:
     written: bool
     changes: list[AssistantConfigChange]
     notes: list[str]
+    capturing: list[str]
+    """The assistants whose hooks store conversations."""
 
 
-class _ConfigEdit(NamedTuple):
-    path: Path
-    key: str
-    apply: Callable[[JsonConfigFile], tuple[Any, Any]]
-    """Edits the settings in place, and returns stilltrue's entry before and after."""
-
-
-def install(access: AssistantAccess, client_names: list[str], *, remove: bool, write: bool) -> InstallReport:
+def install(
+    access: AssistantAccess, client_names: list[str], *, remove: bool, write: bool, capture: bool = True
+) -> InstallReport:
     """Return the changes needed, and make them if `write` is set. If any file cannot be parsed, none is written."""
     if unknown := [name for name in client_names if name not in CLIENT_NAMES]:
         raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENT_NAMES)}.")
-    clients = list(dict.fromkeys(client_names)) or list(filter(_is_installed, CLIENT_NAMES)) or list(CLIENT_NAMES)
-    changes, changed_files = [], []
-    for client in clients:
-        for path, key, apply in _edits(client, access, remove):
-            config = JsonConfigFile(path)
-            before, after = apply(config)
+    clients = locate_clients()
+    found = [name for name, client in clients.items() if client.is_installed]
+    names = list(dict.fromkeys(client_names)) or (list(clients) if remove else found or _DEFAULT_CLIENTS)
+    captures = capture and not (remove or access.read_only)
+    changes, changed_files = [], {}
+    for name in names:
+        for config, key, before, after in _ClientEditor(name, clients[name], access, remove, captures).edit():
             if before != after:
-                changes.append(AssistantConfigChange(client, str(path), key, _mask_env(before), _mask_env(after)))
-                changed_files.append(config)
+                changes.append(AssistantConfigChange(name, str(config.path), key, _mask_env(before), _mask_env(after)))
+                changed_files[config.path] = config
     if write:
-        for config in changed_files:
+        for config in changed_files.values():
             config.save()
-    notes = [] if remove else [_describe_access(client, access) for client in clients]
-    if not remove and keys.needs_a_passphrase(find_home(access.home)):
-        notes.append(keys.LOCKED_NOTE)
-    return InstallReport(write and bool(changes), changes, notes)
+    capturing = [name for name in names if captures and clients[name].events]
+    return InstallReport(
+        write and bool(changes), changes, [] if remove else _notes(access, names, capturing), capturing
+    )
 
 
-def _edits(client: str, access: AssistantAccess, remove: bool) -> Iterator[_ConfigEdit]:
-    program, *global_options = own_command(find_home(access.home))
-    options = ["--name", access.name or client]
-    if scope := _scope(client, access):
-        options += ["--scope", scope]
-    if access.read_only:
-        options.append("--read-only")
-    server_arguments = [*global_options, "mcp", *options]
-    if access.allow_forget:
-        server_arguments.append("--allow-forget")
-    if client == "cursor" and not scope:  # Cursor may start a server in the home folder.
-        server_arguments += ["--project", "${workspaceFolder}"]
-    transport = {} if client == "claude-desktop" else {"type": "stdio"}
-    entry = None if remove else {**transport, "command": program, "args": server_arguments}
-    yield _ConfigEdit(_servers_file(client), f"mcpServers.{MCP_SERVER_NAME}", partial(_set_server, entry))
-    if client == "claude-code":
-        command = shlex.join([program, *global_options, "brief", "--hook", *options])
-        hook = None if remove else {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
-        yield _ConfigEdit(_claude_folder() / "settings.json", "hooks.SessionStart", partial(_set_hook, hook))
+@dataclass(frozen=True)
+class _ClientEditor:
+    name: str
+    client: Client
+    access: AssistantAccess
+    remove: bool
+    captures: bool
 
+    def edit(self) -> Iterator[tuple[ConfigFile, str, Any, Any]]:
+        """Edit the files in memory. Yield each file and key, with stilltrue's entry before and after."""
+        client = self.client
+        config = self._open(client.servers_file)
+        yield config, f"{client.servers_key}.{MCP_SERVER_NAME}", *self._set_server(config)
+        if client.hooks_file is None:
+            return
+        if client.hooks_file != client.servers_file:
+            config = self._open(client.hooks_file)
+        commands = {event: command for event, action in client.events.items() if (command := self._hook(action))}
+        if self.name == "opencode":
+            yield config, "a plugin", *hook_entries.set_plugin(config, commands)
+            return
+        if self.name == "cursor":
+            config.settings.setdefault("version", 1)
+        for event in client.events:
+            hook = hook_entries.build_hook(self.name, event, commands[event]) if event in commands else None
+            yield config, f"hooks.{event}", *hook_entries.set_hook(config, event, hook, in_group=client.has_hook_groups)
+        if config.settings == {"version": 1}:
+            config.settings.clear()
 
-def _set_server(entry: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
-    servers = config.get_or_create_section(config.settings, "mcpServers", dict)
-    before = servers.get(MCP_SERVER_NAME)
-    if entry is None:
-        return servers.pop(MCP_SERVER_NAME, None), None
-    # Keep what the user added, such as `env`.
-    servers[MCP_SERVER_NAME] = {**(before if isinstance(before, dict) else {}), **entry}
-    return before, servers[MCP_SERVER_NAME]
+    def _open(self, path: Path) -> ConfigFile:
+        if path.suffix == ".toml":
+            return TomlConfigFile(path)
+        if path.suffix == ".js":
+            return ConfigFile(path)
+        return JsonConfigFile(path, allows_comments=self.client.allows_comments)
 
+    def _set_server(self, config: ConfigFile) -> tuple[Any, Any]:
+        key = self.client.servers_key
+        servers = config.get_or_create_section(config.settings, key, dict)
+        before = json.loads(json.dumps(servers.get(MCP_SERVER_NAME), default=str))
+        if self.remove:
+            servers.pop(MCP_SERVER_NAME, None)
+            # Claude and Cursor write an empty section themselves.
+            if not servers and (self.client.allows_comments or self.name == "codex"):
+                del config.settings[key]
+            return before, None
+        entry = self._server_entry()
+        if isinstance(before, dict):  # Keep what the user added, such as `env`.
+            servers[MCP_SERVER_NAME].update(entry)
+            return before, before | entry
+        servers[MCP_SERVER_NAME] = entry
+        return before, entry
 
-def _set_hook(hook: dict[str, Any] | None, config: JsonConfigFile) -> tuple[Any, Any]:
-    events = config.get_or_create_section(config.settings, "hooks", dict)
-    groups = config.get_or_create_section(events, "SessionStart", list)
-    ours = _find_our_hooks(groups)
-    before = [dict(entry) for _, entry in ours]
-    if hook and ours:  # Update the first in place, and remove any duplicates below.
-        _, first = ours.pop(0)
-        first["command"] = hook["command"]
-        hook = first
-    elif hook:
-        # With no matcher, the hook also runs after a clear or a compaction, which drop the earlier brief.
-        groups.append({"hooks": [hook]})
-    for group, entry in ours:
-        group["hooks"] = [other for other in group["hooks"] if other is not entry]
-        if not group["hooks"]:
-            groups[:] = [other for other in groups if other is not group]
-    if not groups:
-        del events["SessionStart"]
-    if not events:
-        del config.settings["hooks"]
-    return before or None, [hook] if hook else None
+    def _server_entry(self) -> dict[str, Any]:
+        access = self.access
+        program, *arguments = own_command(find_home(access.home))
+        arguments += ["mcp", "--name", access.name or self.name, *self._access_options()]
+        if access.allow_forget:
+            arguments.append("--allow-forget")
+        if self.name in ("cursor", "vscode") and not access.explicit_scope:  # They may start it in the home folder.
+            arguments += ["--project", "${workspaceFolder}"]
+        if self.name == "opencode":
+            return {"type": "local", "command": [program, *arguments]}
+        transport = {"type": "stdio"} if self.name in ("claude-code", "cursor", "vscode") else {}
+        return {**transport, "command": program, "args": arguments}
 
+    def _hook(self, action: HookAction) -> list[str] | None:
+        if self.remove or (action == "capture" and not self.captures):
+            return None
+        # -P keeps a project's own modules from being imported in the place of ours.
+        command = [sys.executable, "-P", "-m", "stilltrue.hooks", action, self.name, str(find_home(self.access.home))]
+        if self.access.name:
+            command.append(f"--name={self.access.name}")
+        if action == "facts" and self.captures:
+            command.append("--capture")
+        return command + self._access_options()
 
-def _find_our_hooks(groups: list[Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Return each stilltrue hook with the group that contains it."""
-    valid = [group for group in groups if isinstance(group, dict) and isinstance(group.get("hooks"), list)]
-    return [(group, hook) for group in valid for hook in group["hooks"] if _is_ours(hook)]
-
-
-def _is_ours(hook: Any) -> bool:
-    return isinstance(hook, dict) and bool(_OUR_HOOK.search(str(hook.get("command"))))
+    def _access_options(self) -> list[str]:
+        scope = _scope(self.name, self.access)
+        return (["--scope", scope] if scope else []) + (["--read-only"] if self.access.read_only else [])
 
 
 def _mask_env(entry: Any) -> Any:
-    has_variables = isinstance(entry, dict) and isinstance(entry.get("env"), dict)
-    return {**entry, "env": dict.fromkeys(entry["env"], "(hidden)")} if has_variables else entry
+    if not isinstance(entry, dict):
+        return entry
+    variables = (name for name in ("env", "environment") if isinstance(entry.get(name), dict))
+    return entry | {name: dict.fromkeys(entry[name], "(hidden)") for name in variables}
+
+
+def _notes(access: AssistantAccess, clients: list[str], capturing: list[str]) -> list[str]:
+    notes = [_describe_access(client, access) for client in clients]
+    if capturing:
+        notes.append(
+            f"The hooks store your conversations with {', '.join(CLIENT_NAMES[name] for name in capturing)}, without "
+            "tool output or text in <private> tags, and learn your decisions from them. To leave that out, add "
+            "--no-capture. `stilltrue mcp capture off` stops it later."
+        )
+    if "codex" in clients:
+        notes.append(_CODEX_NOTE)
+    if keys.needs_a_passphrase(find_home(access.home)):
+        notes.append(keys.LOCKED_NOTE)
+    return notes
 
 
 def _scope(client: str, access: AssistantAccess) -> str | None:
@@ -158,26 +189,3 @@ def _describe_access(client: str, access: AssistantAccess) -> str:
             f"To let it read your notes and mail, run `stilltrue mcp install {client} --scope personal`."
         )
     return f"{name} sees only the scope of the project that is open in it."
-
-
-def _claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-
-
-def _servers_file(client: str) -> Path:
-    home = Path.home()
-    if client == "claude-code":
-        return (_claude_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else home) / ".claude.json"
-    if client == "cursor":
-        return home / ".cursor" / "mcp.json"
-    folders = {
-        "darwin": home / "Library/Application Support",
-        "win32": os.environ.get("APPDATA") or home / "AppData/Roaming",
-    }
-    folder = folders.get(sys.platform) or os.environ.get("XDG_CONFIG_HOME") or home / ".config"
-    return Path(folder, "Claude", "claude_desktop_config.json")
-
-
-def _is_installed(client: str) -> bool:
-    path = _servers_file(client)
-    return os.path.lexists(path) or os.path.lexists(_claude_folder() if client == "claude-code" else path.parent)
