@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self, TextIO
 
 from stilltrue.agent.settings import AGENT_SETTINGS
+from stilltrue.assistants.inbox import Inbox
 from stilltrue.assistants.settings import ASSISTANT_SETTINGS
 from stilltrue.capture.settings import CAPTURE_SETTINGS
 from stilltrue.clock import Clock
@@ -85,11 +86,15 @@ class Memory:
         passphrase: str | None = None,
         assistant: str | None = None,
     ) -> None:
-        self._assistant, clock = (
+        name, clock = (
             None if assistant is None else _assistant_name(assistant),
             now if isinstance(now, Clock) else Clock(now),
         )
-        self._database = Database(find_home(home), validate_scope(scope), clock, passphrase)
+        self._connect(Database(find_home(home), validate_scope(scope), clock, passphrase), name)
+
+    def _connect(self, database: Database, assistant: str | None) -> None:
+        self._database, self._assistant = database, assistant
+        self._inbox: Inbox | None = Inbox(database.home)
         self.config = Settings(self._database.home, ALL_SETTINGS)
         self._network = NetworkClient(
             partial(outbound.record, self._database), lambda: self.config.get("models.download") == "on"
@@ -209,6 +214,7 @@ class Memory:
         options = replace(
             options, again=again and is_by_owner, is_by_owner=is_by_owner, body_handlers=self._body_handlers
         )
+        self._take_in_if_free()
         job = importer.Importer(self._context, options, progress)
         job.run(source)
         report = job.finish()
@@ -507,6 +513,7 @@ class Memory:
 
     def brief(self, tokens: int = 400) -> FactBrief:
         """Return the facts that matter most, within about that many tokens."""
+        self._take_in_if_free()
         return self._facts.build_brief(tokens)
 
     def forget(
@@ -534,6 +541,7 @@ class Memory:
         filters, named = _filters(since, until, app, None, source, None), None if source is None else os.fspath(source)
         only_and_keep = None if only is None else _ids(only), _ids(keep)
         request = requests.ForgetRequest(ids, matching, partial, filters, named, *only_and_keep, retract, dry_run)
+        self._take_in()  # Or a turn that waits would bring back what is erased.
         return requests.forget(self._context, request, _erasers(), self._pull)
 
     def lift(self, text: str) -> None:
@@ -649,6 +657,7 @@ class Memory:
             hooks.notices_and_failures(self._context),
         )
         notes = [*recording.notes, *failing, *(f"Sync: {fault}" for fault in (sync.faults if sync else ()))]
+        notes += Inbox(self._database.home).status_notes()
         return status.build_status(self._context, {"recording": recording, "sync": sync, "notices": notices}, notes)
 
     def doctor(self) -> HealthReport:
@@ -679,6 +688,39 @@ class Memory:
         if "_model_registry" in vars(self):
             self._model_registry.close()
         self._database.close()
+
+    def _take_in(self, *, waits: bool = True) -> None:
+        """Store the captured turns that wait, for example because the memory was locked."""
+        if (inbox := self._inbox) and inbox.unstored():
+            if waits:
+                inbox.wait_for_arrivals()
+            with inbox.lock(waits=waits) as is_free:
+                if is_free:
+                    self._store_waiting_turns(inbox)
+
+    def _take_in_if_free(self) -> None:
+        if self._assistant is None:
+            with suppress(StilltrueError, OSError):  # They keep waiting, and `status` says so.
+                self._take_in(waits=False)
+
+    def _store_waiting_turns(self, inbox: Inbox) -> None:
+        from stilltrue.assistants.take_in import take_in
+
+        def learn_from(scope: str | None, items: ImportInput) -> None:
+            owner = self._as_owner(scope)
+            try:
+                owner.add(items, learn=True)
+            finally:
+                owner._backlog.stop()
+
+        take_in(self._as_owner(None)._context, inbox, learn_from)
+
+    def _as_owner(self, scope: str | None) -> Memory:
+        """Return the owner's view of a scope, on this memory's connections. It is not to be closed."""
+        owner = Memory.__new__(Memory)
+        owner._connect(self._database.with_scope(scope), None)
+        owner._inbox = None
+        return owner
 
     def _chat_handlers(self) -> ChatHandlers:
         """Return the features' handlers for commands and questions in a chat."""
@@ -735,6 +777,7 @@ def _erasers() -> list[Eraser]:
 @contextmanager
 def _opened_context(home: Path, passphrase: str | None) -> Iterator[Context]:
     with Memory(home, passphrase=passphrase) as memory:
+        Inbox(home).renew_key(memory._database.key)
         yield memory._context
 
 

@@ -19,7 +19,7 @@ from stilltrue.server.discovery import ServerAddress, publish_address
 from stilltrue.server.web_app import OneTimeLoginCodes
 
 DEFAULT_PORT = 7847
-_RETRY_SECONDS = 30
+_RETRY_SECONDS, _TAKE_IN_SECONDS = 30, 5
 _GRACE_SECONDS, _LAST_FRAMES_SECONDS = 2, 15
 # A search releases the GIL some hundred times. During an import, each release would cost the default 5 ms.
 _SWITCH_SECONDS = 0.0002
@@ -65,6 +65,7 @@ class AppServer:
                 running.enter_context(publish_address(home, self.address))
             _start_thread(running, self._keep_watching, _GRACE_SECONDS)
             if not self._state.is_example:
+                _start_thread(running, self._keep_taking_in, _GRACE_SECONDS)
                 _start_thread(
                     running, partial(self._state.memory.screen.run, self._state.closing), _LAST_FRAMES_SECONDS
                 )
@@ -80,6 +81,12 @@ class AppServer:
     def _keep_syncing(self) -> None:
         with suppress(UsageError):  # A server that is confined to one scope does not sync.
             self._state.memory.syncing.run(self._state.closing)
+
+    def _keep_taking_in(self) -> None:
+        """Store the conversations that hooks could not, since a hook has no passphrase."""
+        self._state.memory._take_in_if_free()
+        while not self._state.closing.wait(_TAKE_IN_SECONDS):
+            self._state.memory._take_in_if_free()
 
     def _keep_watching(self) -> None:
         """Run the watches, and restart them after a failure such as a full disk."""

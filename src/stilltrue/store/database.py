@@ -195,7 +195,7 @@ class Database:
         with self._translate_errors(), self._read_connection() as sql:
             yield sql
 
-    def with_scope(self, scope: str) -> "Database":
+    def with_scope(self, scope: str | None) -> "Database":
         """Return a view that shares the file and connections, but is confined to `scope`."""
         view = copy(self)
         view.scope = scope

@@ -124,8 +124,10 @@ def brief(
         raise UsageError("--project, --name and --read-only are for a start-up hook. Add --hook.")
     access = assistants.access_from_options(ctx, scope, project, name, read_only, False)
     if hook:
+        from stilltrue.hooks.replies import catch_up
         from stilltrue.mcp.startup_hook import startup_brief
 
+        catch_up(access.home)
         return ctx.print(startup_brief(access, tokens), lambda result: print(result.text))
     ctx.scope = access.scope
     result = ctx.open_memory().brief(tokens)
