@@ -131,7 +131,7 @@ def test_install_warns_that_a_locked_memory_cannot_be_served(keyword_memory, cli
 
 
 COMMENTED = {
-    ".codex/config.toml": '# Mine\nmodel = "large"  # Why not\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\n# Quiet\n',
+    ".codex/config.toml": '# Mine\nmodel = "large" # Why\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\n# Quiet\n',
     ".gemini/settings.json": '{\n  // Mine\n  "theme": "a // b" // Why not\n}\n',
     f"{DESKTOP}/Code/User/mcp.json": '{\r\n\t"servers": {\r\n\t\t/* Mine */ "other": {"command": "x"},\r\n\t},\r\n}',
     ".config/opencode/opencode.jsonc": '// Mine\n{\n  "model": "large"\n}\n',

@@ -1,4 +1,4 @@
-"""Store the turns that wait in the inbox, and learn from them. Storing one again changes nothing, so a crash is safe."""
+"""Store the turns that wait in the inbox, and learn from them. After a crash, none is stored twice."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ class _WaitingTurn(NamedTuple):
 
 
 def take_in(context: Context, inbox: Inbox, learn_from: LearnFrom) -> None:
-    """The caller holds the inbox's lock. A conversation that fails keeps waiting, and its error is raised at the end."""
+    """The caller holds the inbox's lock. A conversation that fails keeps waiting, and its error is raised last."""
     conversations: dict[tuple[str | None, ...], list[_WaitingTurn]] = defaultdict(list)
     for file in inbox.waiting():
         if opened := inbox.read(file, context.database.key):
@@ -46,7 +46,7 @@ def take_in(context: Context, inbox: Inbox, learn_from: LearnFrom) -> None:
                 waiting.file.unlink()
     if failure:
         raise StilltrueError(
-            f"Captured messages cannot be stored. {failure} To give them up, delete the .sealed files in {inbox.folder}."
+            f"Captured messages cannot be stored. {failure} To drop them, delete the .sealed files in {inbox.folder}."
         ) from failure
 
 

@@ -1,5 +1,7 @@
 """Hand a hook's payload to a worker that outlives the hook. It goes through a pipe, and never to disk unsealed."""
-# ruff: noqa: PTH (importing pathlib takes longer than all the rest)
+
+# Importing pathlib would take longer than all the rest.
+# ruff: noqa: PTH103, PTH118, PTH123
 
 import os
 import sys

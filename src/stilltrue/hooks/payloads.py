@@ -14,6 +14,7 @@ from stilltrue.documents import sanitize_text
 _REPLY_FIELDS = ("last_assistant_message", "text", "prompt_response")
 # Gemini CLI's `prompt` has what hooks added, and the files that the user mentioned.
 _ADDED_TO_PROMPT = re.compile(r"<hook_context>.*?</hook_context>|--- Content from referenced files ---.*", re.DOTALL)
+_VSCODE_LOG = re.compile(r"github\.copilot-chat[\\/]transcripts", re.IGNORECASE)
 _COPILOT_TRANSCRIPT = re.compile(r"[\\/](?:github\.copilot-chat|\.copilot)[\\/]", re.IGNORECASE)
 
 
@@ -49,12 +50,18 @@ class HookCall:
     def prompt(self) -> str:
         return _ADDED_TO_PROMPT.sub("", self.field("prompt")).strip()
 
+    @property
+    def transcript(self) -> str | None:
+        path = self.field("transcript_path")
+        # VS Code names a log of events. The chat itself has the same name, in a folder nearby.
+        return (_VSCODE_LOG.sub("chatSessions", path) if self.client == "vscode" else path) or None
+
     def turn(self) -> CapturedTurn | None:
         """Return what there is to store."""
         conversation = self.field("conversation_id", "session_id", "sessionId").strip()
         if self.read_only or not (conversation and self.folder):
             return None
-        transcript, prompt, reply = self.field("transcript_path") or None, self.prompt, self.field(*_REPLY_FIELDS)
+        transcript, prompt, reply = self.transcript, self.prompt, self.field(*_REPLY_FIELDS)
         # Only the transcript tells a notice from a message, or has Gemini CLI's mention of a file as it was typed.
         if transcript and (prompt.startswith("<") or (self.client == "gemini" and "@" in prompt)):
             prompt = ""
