@@ -97,7 +97,7 @@ _AMBIGUOUS_EXTENSIONS = (".json", ".zip", ".sqlite", ".db")
 _SIGNATURE_EXTENSIONS = (".rtf", ".msg")
 _PACKAGE_READERS = (read_docx, read_xlsx, read_pptx, read_odt, read_epub)
 _ABOVE_JSON = re.compile(r"(?:\s*+(?://|```)[^\n]*+)++")
-_TRANSCRIPTS = (
+TRANSCRIPT_READERS = (
     claude_code.read_claude_code,
     codex.read_codex,
     cursor.read_cursor,
@@ -108,7 +108,7 @@ _TRANSCRIPTS = (
 _CONVERSATIONS = (
     read_chatgpt,
     read_claude,
-    *_TRANSCRIPTS,
+    *TRANSCRIPT_READERS,
     read_claude_manifest,
     read_whatsapp,
     read_telegram,
@@ -323,5 +323,5 @@ TIME_DEPENDENT_READERS = (read_calendar, read_zip)
 """The readers that may yield more from the same bytes as time passes."""
 READERS_ALLOWING_EMPTY = (*_EXPORTS, read_bookmarks, read_zip, read_picture)
 """The readers for which it is no error if a file in a folder has no text."""
-READERS_WITHOUT_TEXT = (claude_parts.read_account_part, *_TRANSCRIPTS)
+READERS_WITHOUT_TEXT = (claude_parts.read_account_part, *TRANSCRIPT_READERS)
 """The readers for which it is no error even if the user named the file."""
