@@ -11,7 +11,7 @@ from stilltrue.assistants.inbox import CapturedTurn, Inbox
 from stilltrue.context import Context
 from stilltrue.errors import StilltrueError, UnreadableInputError
 from stilltrue.ingest.project_scopes import resolve_scope
-from stilltrue.sources.formats import SNIFF_BYTES, USER_MESSAGE_READERS, choose_reader
+from stilltrue.sources.formats import SNIFF_BYTES, TRANSCRIPT_READERS, choose_reader
 from stilltrue.sources.transcripts.messages import HookMessage
 
 LearnFrom = Callable[[str | None, list[Path | HookMessage]], None]
@@ -81,7 +81,7 @@ def _transcript(location: str | None) -> Path | None:
         if location and (path := Path(location).expanduser()).is_file():
             with path.open("rb") as file:
                 reader = choose_reader(file.read(SNIFF_BYTES), PurePosixPath(path.name), "", is_named=True)
-            return path if reader in USER_MESSAGE_READERS else None
+            return path if reader in TRANSCRIPT_READERS else None
     except (OSError, ValueError, RuntimeError, UnreadableInputError):
         return None
     return None
