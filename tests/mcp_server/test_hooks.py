@@ -1,11 +1,13 @@
 """The hooks run as an assistant runs them: the installed command, in a shell, with its documented payload."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -109,6 +111,30 @@ def test_a_locked_memory_keeps_turns_sealed_and_forget_reaches_them(hook, inbox,
     keyword_memory.add({"text": "Anything."})
     assert [bool(keyword_memory.search(word).hits) for word in ("harbour", "lighthouse")] == [False, True]
     assert not inbox.waiting()
+
+
+def test_forgotten_text_does_not_return_with_the_next_turn(hook, transcript, captured, keyword_memory):
+    decision = "Let's use MySQL for the orders database."
+    hook("claude-code", "UserPromptSubmit", prompt=decision)
+    assert captured() == [decision] and keyword_memory.facts(as_of=datetime.now())
+    keyword_memory.forget("chunk_1")
+    hook("claude-code", "Stop", last_assistant_message=REPLY, transcript_path=transcript(decision, REPLY))
+    assert captured() == [REPLY] and not keyword_memory.facts(as_of=datetime.now(), retired=True)
+    assert "MySQL" not in repr(keyword_memory.search("harbour"))
+
+
+def test_serve_takes_in_what_waits_even_after_a_restore(hook, inbox, keyword_memory, home, tmp_path):
+    keyword_memory.backup(backup := tmp_path / "backup", PASSPHRASE)
+    keyword_memory.lock("a passphrase that gets lost")
+    Memory.restore(backup, PASSPHRASE, home, replace=True)
+    hook("codex", "Stop", last_assistant_message=REPLY)
+    wait_until(lambda: inbox.waiting() and not inbox.is_being_stored())
+    command = [sys.executable, "-m", "stilltrue", "serve", "--port", "0", "--json", "--until-input-closes"]
+    environment = {**os.environ, "STILLTRUE_PASSPHRASE": PASSPHRASE}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment):
+        wait_until(lambda: not inbox.waiting())
+    with Memory(home, passphrase=PASSPHRASE) as restored:
+        assert restored.search("harbour").hits
 
 
 def test_a_busy_memory_holds_up_one_worker_and_no_hook(hook, inbox, sql, captured):

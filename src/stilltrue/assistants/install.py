@@ -48,7 +48,7 @@ def install(
         raise UsageError(f"There is no assistant {unknown[0][:60]!r}. Choose from: {', '.join(CLIENT_NAMES)}.")
     clients = locate_clients()
     found = [name for name, client in clients.items() if client.is_installed]
-    names = list(dict.fromkeys(client_names)) or (list(clients) if remove else found or _DEFAULT_CLIENTS)
+    names = list(dict.fromkeys(client_names)) or found or _DEFAULT_CLIENTS
     captures = capture and not (remove or access.read_only)
     changes, changed_files = [], {}
     for name in names:

@@ -4,10 +4,12 @@ import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import typer
+
 from stilltrue.cli import rendering
 from stilltrue.cli.app import CommandContext, CommandGroup, ask_yes_no, warn
 from stilltrue.cli.options import DryRunOption, LimitOption, YesOption, argument, flag, option
-from stilltrue.errors import LockedError, UsageError
+from stilltrue.errors import StilltrueError, UsageError
 
 if TYPE_CHECKING:
     from stilltrue.assistants.access import AssistantAccess
@@ -77,13 +79,11 @@ def install(
         ctx.scope = None if access.explicit_scope == "all" else access.explicit_scope
         try:
             memory = ctx.open_memory(offers_keychain=False)
-        except LockedError:
-            if import_past:
-                raise
-            return warn("Hooks can store nothing until you run `stilltrue mcp capture` and give the passphrase.")
+        except StilltrueError as error:  # The configuration is written, so only an import has failed.
+            warn(f"{error} Then run `stilltrue mcp capture`, so that hooks can begin to store conversations.")
+            raise typer.Exit(int(import_past)) from error
         _create_inbox(memory)
         _offer_import(ctx, memory, result.capturing, is_agreed=import_past, may_ask=result.written and not yes)
-    return None
 
 
 def _create_inbox(memory: "Memory") -> None:
