@@ -17,7 +17,8 @@ class _Node:
     """Where its key starts, if it has one."""
     value_start: int
     end: int
-    key: str | int
+    key: Any
+    """Its key in an object, or its place in a list."""
     children: list["_Node"] = field(default_factory=list)
 
 
@@ -62,7 +63,7 @@ def _edit_first_difference(text: str, node: _Node, current: Any, wanted: Any, in
         if isinstance(wanted, dict):
             is_removed = child.key not in wanted
         else:
-            is_removed = len(current) > len(wanted) and [current[child.key]] != wanted[int(child.key) :][:1]
+            is_removed = len(current) > len(wanted) and [current[child.key]] != wanted[child.key :][:1]
         if is_removed:
             return _remove(text, node, child)
         if current[child.key] != wanted[child.key]:
