@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from stilltrue.agent.tasks import Tasks
     from stilltrue.answer.chat.transcripts import TranscriptRegistry
     from stilltrue.answer.chat.turn import ChatHandlers
+    from stilltrue.assistants.projects import Projects
     from stilltrue.capture.screen import ScreenService
     from stilltrue.context import Context
     from stilltrue.facts.service import FactService
@@ -86,13 +87,13 @@ class Memory:
         passphrase: str | None = None,
         assistant: str | None = None,
     ) -> None:
-        name, clock = (
+        assistant, clock = (
             None if assistant is None else _assistant_name(assistant),
             now if isinstance(now, Clock) else Clock(now),
         )
-        self._connect(Database(find_home(home), validate_scope(scope), clock, passphrase), name)
+        self._set_up(Database(find_home(home), validate_scope(scope), clock, passphrase), assistant)
 
-    def _connect(self, database: Database, assistant: str | None) -> None:
+    def _set_up(self, database: Database, assistant: str | None) -> None:
         self._database, self._assistant = database, assistant
         self._inbox: Inbox | None = Inbox(database.home)
         self.config = Settings(self._database.home, ALL_SETTINGS)
@@ -158,6 +159,13 @@ class Memory:
         from stilltrue.agent.tasks import Tasks
 
         return Tasks(self._context)
+
+    @cached_property
+    def projects(self) -> Projects:
+        """Each code project's rules, decisions, history and next brief."""
+        from stilltrue.assistants.projects import Projects
+
+        return Projects(self._context)
 
     @property
     def syncing(self) -> SyncService:
@@ -460,6 +468,19 @@ class Memory:
         """
         return self._facts.undo(id, keep_both)
 
+    def pin(self, id: str, *, on: bool = True) -> Fact:
+        """Put a fact first in its project's brief, where it is never cut."""
+        from stilltrue.facts import marking
+
+        return marking.set_mark(self._context, id, "pinned", bool(on))
+
+    def share(self, id: str, *, on: bool = True) -> Fact:
+        """Give a fact, such as a preference, to the assistants of every project."""
+        from stilltrue.facts import marking
+
+        self._require_whole_memory("share a fact with every project")
+        return marking.set_mark(self._context, id, "shared", bool(on))
+
     def alias(self, name: str, means: str, *, subject: bool = False) -> Alias:
         """Treat two attributes, or two subjects, as one. To separate them again, alias the name to itself."""
         return self._facts.add_alias("subject" if subject else "attribute", name, means)
@@ -721,7 +742,7 @@ class Memory:
     def _as_owner(self, scope: str | None) -> Memory:
         """Return the owner's view of a scope, on this memory's connections. It is not to be closed."""
         owner = Memory.__new__(Memory)
-        owner._connect(self._database.with_scope(scope), None)
+        owner._set_up(self._database.with_scope(scope), None)
         owner._inbox = None
         return owner
 
