@@ -3,12 +3,13 @@
 import argparse
 import pickle
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from corpora import OWN
-from histories import History, Turn, read_histories
+from histories import History, Label, Turn, read_histories
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from training.fitting import fit_scorer, save, stacked
@@ -21,7 +22,10 @@ from stilltrue.models import hub
 from stilltrue.models.scorers import FeatureScorer
 from stilltrue.settings import SETTINGS
 
-FOLDS, REPLY_WEIGHT = 5, 3
+FOLDS = 5
+# The tag that each kind of single sentence would have in a history, and how often it counts.
+SENTENCE_KINDS = {"accepts": ("y", 3), "declines": (None, 3), "other": (None, 1)}
+SENTENCE_KINDS |= {f"{change}{kind}": (kind[0], 1) for change in ("", "reversed ") for kind in ("decision", "rule")}
 EMBEDDING_SIZE = 384
 # How much each group of features counts, once the statement model's outputs are standardised.
 NGRAM_SCALE, EMBEDDING_SCALE, OUTPUT_SCALE = 4.0, 2.0, 0.1
@@ -58,30 +62,47 @@ class CachedScorer(SentenceScorer):
         return dict(zip(SCORES, logits.tolist(), strict=True))
 
 
-def labelled_sentences(turn: Turn) -> Iterator[tuple[turns.TurnSentence, dict[str, bool]]]:
+def single_sentences() -> list[History]:
+    """Return the sentences that come without a conversation, as a history of lone turns for each fold."""
+    paths = sorted((OWN / "projects").glob("sentences-*.txt"))
+    lines = [line.split(" | ", 1) for path in paths for line in path.read_text("utf-8").splitlines()[1:] if line]
+    histories = [History("") for _ in range(FOLDS)]
+    for place, (kind, text) in enumerate(lines):
+        tag, weight = SENTENCE_KINDS[kind]
+        labels = [Label(tag, None, (0,) * kind.startswith("reversed"), (), 0, len(text), text)] if tag else []
+        histories[place % FOLDS].turns.extend([Turn(place, "", "", True, text, labels)] * weight)
+    return histories
+
+
+def labelled_sentences(turn: Turn, before: Turn | None = None) -> Iterator[tuple[turns.TurnSentence, dict[str, bool]]]:
     """Yield each sentence with the scores that it teaches."""
     sentences = turns.split_turn(turn.text)
     labels = [turn.label_at(one.start, one.start + len(one.text)) for one in sentences]
     paste_starts = [label.start for label in turn.labels if label.tag == "p"]
+    # Only a turn that decides something is asked whether it reverses something.
+    decided = [label for label in (turn if turn.is_user else before or turn).labels if label.tag in "drwy"]
+    near = {"near_reversal": any(label.replaces for label in decided)} if decided else {}
     for sentence, label in zip(sentences, labels, strict=True):
         tag, end = label.tag if label else "-", sentence.start + len(sentence.text)
         if not turn.is_user:
-            yield sentence, {"suggests": tag == "s"}
+            yield sentence, {"suggests": tag == "s"} | (near if sentence is sentences[0] else {})
             continue
         taught = {"pasted": tag == "p", "introduces_paste": any(0 <= start - end < 8 for start in paste_starts)}
         if tag != "p":
             taught |= {"lasting": tag in "drw", "accepts": tag == "y"}
         if tag in "drw":
             taught |= {"reverses": bool(label.replaces)} | ({"rule": tag == "r"} if tag != "w" else {})
-        yield sentence, taught
+        yield sentence, taught | (near if tag == "-" else {})
 
 
 def fit_sentence_weights(scorer: CachedScorer, histories: list[History]) -> np.ndarray:
-    examples = [pair for history in histories for turn in history.turns for pair in labelled_sentences(turn)]
+    examples = [
+        pair
+        for history in histories
+        for before, turn in pairwise([None, *history.turns])
+        for pair in labelled_sentences(turn, before)
+    ]
     examples = [(sentence.text, taught) for sentence, taught in examples]
-    for line in (OWN / "projects" / "replies.txt").read_text("utf-8").splitlines()[1:]:
-        kind, text = line.split(" | ")
-        examples += [(text, {"accepts": kind == "accepts", "lasting": False})] * REPLY_WEIGHT
     matrix = np.stack([scorer.features(text) for text, _ in examples])
     dense = NGRAM_BUCKETS + EMBEDDING_SIZE
     mean, scale = np.zeros(matrix.shape[1]), np.full(matrix.shape[1], NGRAM_SCALE)
@@ -118,7 +139,7 @@ def suggestion_cases(scorer: CachedScorer, history: History) -> Iterator[tuple[d
 
 def reversal_cases(scorer: CachedScorer, history: History) -> Iterator[tuple[dict, list[bool]]]:
     holding: list[tuple[int | None, DecisionInContext]] = []
-    for index, turn in enumerate(history.turns):
+    for index, turn in enumerate(history.turns if history.name else ()):
         for label in (label for label in turn.labels if label.tag in "drwy"):
             said = index - (label.tag == "y")
             text = next((one.text for one in history.turns[said].labels if one.number == label.number), label.text)
@@ -156,7 +177,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, help="Keep the models' outputs in this file.")
     cache = parser.parse_args().cache
-    scorer, histories = CachedScorer(cache), read_histories("train")
+    scorer, histories = CachedScorer(cache), read_histories("train") + single_sentences()
     makers = {"project_decision": decision_cases, "accepted_suggestion": suggestion_cases}
     makers |= {"reversed_decision": reversal_cases}
     cases: dict[str, Cases] = {name: [] for name in makers}

@@ -50,7 +50,11 @@ def fit(groups: list[list[str]], embeddings: np.ndarray) -> dict[str, np.ndarray
         change = np.vstack([embeddings[rows].T @ back, words.T @ back])
         mean, variance = 0.9 * mean + 0.1 * change, 0.99 * variance + 0.01 * change**2
         adam = mean / (1 - 0.9**step) / (np.sqrt(variance / (1 - 0.99**step)) + 1e-3)
-        weights -= LEARNING_RATE * (1 - step / STEPS) * (adam * np.where(start.any(1, keepdims=True), 1, 0.3) + DECAY * (weights - start))
+        weights -= (
+            LEARNING_RATE
+            * (1 - step / STEPS)
+            * (adam * np.where(start.any(1, keepdims=True), 1, 0.3) + DECAY * (weights - start))
+        )
     rows = weights[width:] * (1 - TERM_DROPOUT)
     return {"projection": weights[:width].astype(np.float16), "rows": rows.astype(np.float16), "terms": np.array(terms)}
 

@@ -14,7 +14,7 @@ PROJECT_CONCERN = "project decision"
 """In `Observation.concerns`, marks a decision or rule that was learnt from a conversation."""
 
 # Chosen by cross-validation on the training histories. Giving a reversed rule as current costs more than a doubt.
-MIN_RETIRE_PROBABILITY, MIN_DOUBT_PROBABILITY = 0.4, 0.15
+MIN_RETIRE_PROBABILITY, MIN_DOUBT_PROBABILITY = 0.65, 0.2
 _MAX_EARLIER_FACTS = 300
 # A decision that arrives late is checked against the most similar few of this many later ones.
 _MAX_LATER_SCANNED, _MAX_LATER_JUDGED = 300, 3

@@ -1,6 +1,5 @@
 """Score which of a project's earlier facts a new decision reverses. They compete, since it seldom reverses two."""
 
-from stilltrue.facts.decisions.topics import topic_vector
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -8,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stilltrue.facts.decisions.sentence_scores import SentenceScorer
-from stilltrue.facts.decisions.turns import FeatureTable
+from stilltrue.facts.decisions.topics import topic_vector
+from stilltrue.facts.decisions.turns import FeatureTable, split_turn
 from stilltrue.models.scorers import load_scorer
 from stilltrue.models.statements.encoding import InputText
 from stilltrue.search.successor_chunks import change_wording_logit
@@ -16,7 +16,8 @@ from stilltrue.text.terms import content_terms, split_words
 
 # The statement model reads only this many of the most similar facts.
 MAX_COMPARED = 4
-_MAX_CONTEXT_CHARACTERS = 400
+_MAX_CONTEXT_CHARACTERS, _MAX_SENTENCES = 400, 5
+_UNRELATED = 0.3
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -51,17 +52,30 @@ def reversal_features(
     likeness = np.array([row["likeness"] for row in rows])
     indexes: list[int] = np.argsort(-likeness, kind="stable")[:MAX_COMPARED].tolist()
     own = scorer.scores(new.text)
+    others = [one.text for one in split_turn(new.turn)[:_MAX_SENTENCES] if one.text not in new.text]
+    replies = [one.text for one in split_turn(new.reply)[:1]]
+    around = {
+        name: max((scorer.scores(text)["near_reversal"] for text in texts), default=-2.0)
+        for name, texts in (("turn_reverses", others), ("reply_reverses", replies))
+    }
     ends = [scorer.model.supersedes_logit(new.text, InputText(earlier[index].text)) for index in indexes]
     for index, logit in zip(indexes, ends, strict=True):
-        rows[index] |= {
+        rows[index] |= around | {
             "ends": logit,
             "ends_behind_best": max(ends) - logit,
-            "lead": float(likeness[index] - np.delete(likeness, index).max(initial=0.3)),
+            "lead": _lead(rows, index, "likeness"),
+            "cosine_lead": _lead(rows, index, "cosine"),
+            "topic_lead": _lead(rows, index, "topic_cosine"),
             "reverses": own["reverses"],
             "worded_as_change": change_wording_logit(split_words(new.text)),
             "kinds_differ": abs(np.tanh(own["rule"] / 2) - np.tanh(scorer.scores(earlier[index].text)["rule"] / 2)),
         }
     return indexes, {name: [float(rows[index][name]) for index in indexes] for name in rows[indexes[0]]}
+
+
+def _lead(rows: list[dict[str, float]], index: int, name: str) -> float:
+    """Return by how much one fact is more similar than all the others, or than an unrelated fact would be."""
+    return rows[index][name] - max([_UNRELATED, *(row[name] for row in rows[:index] + rows[index + 1 :])])
 
 
 def _similarities(

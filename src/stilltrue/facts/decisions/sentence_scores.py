@@ -21,8 +21,9 @@ Vector = NDArray[np.float32]
 
 WEIGHTS_FILE = WEIGHTS_FOLDER / "project_sentences.npy"
 """A row for each of `SCORES`. The last column is the bias."""
-SCORES = ("lasting", "rule", "reverses", "accepts", "suggests", "pasted", "introduces_paste")
-"""`lasting` is a decision or a rule, and `rule` tells those two apart. `suggests` is for an assistant's sentence."""
+SCORES = ("lasting", "rule", "reverses", "accepts", "suggests", "pasted", "introduces_paste", "near_reversal")
+"""`lasting` is a decision or a rule, and `rule` tells those two apart. `suggests` is for an assistant's sentence.
+`near_reversal` is for the other sentences of a turn that reverses something, and for the start of its reply."""
 NGRAM_BUCKETS = 8192
 
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|\d+|[^\s\w]")
