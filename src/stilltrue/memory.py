@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from stilltrue.facts.service import FactService
     from stilltrue.forget.eraser import Eraser
     from stilltrue.ingest.importer import ImportInput
+    from stilltrue.ingest.options import ImportOptions
     from stilltrue.ingest.watch.watcher import Watcher
     from stilltrue.models.registry import ModelRegistry
     from stilltrue.results.answers import Answer, Chat, ChatMessage, EventCallback, LocalModel, ModelList
@@ -211,17 +212,28 @@ class Memory:
         Text can be searched as soon as it is read. Embedding follows, unless `embed` is false.
         What was erased stays out, unless `again` is true. With `learn`, messages by `user` or `me` yield facts.
         """
-        from stilltrue.ingest import importer
-        from stilltrue.ingest.embed import embed_pending
         from stilltrue.ingest.options import resolve_options
 
         if learn:
             self._context.require_owner("learn facts about the user from an import")
-        progress, is_by_owner = progress or _ignore_progress, self._assistant is None
-        options = resolve_options(self.config, date_order, learn, me)
-        options = replace(
-            options, again=again and is_by_owner, is_by_owner=is_by_owner, body_handlers=self._body_handlers
-        )
+        options = replace(resolve_options(self.config, date_order, learn, me), again=again and self._assistant is None)
+        return self._import(source, options, progress or _ignore_progress, embed=embed)
+
+    def _import_past_conversations(self, transcripts: list[Path], progress: ProgressCallback) -> AddReport:
+        """Import and learn from the transcripts, except those of the projects where capture is off."""
+        from stilltrue.assistants.capture_switch import excepted_scopes
+        from stilltrue.ingest.options import ImportOptions
+
+        options = ImportOptions(learn=True, skipped_scopes=frozenset(excepted_scopes(self.config)))
+        return self._import(transcripts, options, progress, embed=True)
+
+    def _import(
+        self, source: ImportInput, options: ImportOptions, progress: ProgressCallback, *, embed: bool
+    ) -> AddReport:
+        from stilltrue.ingest import importer
+        from stilltrue.ingest.embed import embed_pending
+
+        options = replace(options, is_by_owner=self._assistant is None, body_handlers=self._body_handlers)
         self._take_in_if_free()
         job = importer.Importer(self._context, options, progress)
         job.run(source)

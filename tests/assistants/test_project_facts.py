@@ -49,6 +49,11 @@ def test_decisions_and_rules_are_learnt_and_tasks_are_not(memory, talk):
     assert {fact.scope for fact in memory.facts()} == {"shop"}
 
 
+def test_a_rule_is_learnt_without_capitals_or_apostrophes(memory, talk):
+    talk(1, "thanks. also dont ever touch vendor/gtfs")
+    assert holding(memory) == {"also dont ever touch vendor/gtfs": "rule"}
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_later_decision_replaces_an_earlier_whichever_assistant_heard_it(memory, talk, order):
     conversations = [(1, f"{JEST} {RULE}", "codex"), (5, f"Jest takes four minutes to start. {VITEST}", "gemini")]

@@ -208,3 +208,20 @@ def test_past_conversations_are_imported_only_on_request(user, shop, cli, keywor
     cli("mcp", "install", "--remove", "--yes")
     cli("mcp", "install", stdin=b"y\ny\n")
     assert keyword_memory.search("harbour", scope="shop").hits
+
+
+def test_past_conversations_stay_out_where_capture_is_off(user, shop, cli, keyword_memory):
+    (other := shop.with_name("garden")).mkdir()
+    for folder, text in ((shop, "Is the harbour page slow?"), (other, "Is the harbour bench wet?")):
+        said = {"type": "user", "sessionId": folder.name, "cwd": str(folder), "message": {"content": text}}
+        put(user / f".claude/projects/-{folder.name}/s.jsonl", json.dumps(said).encode() + b"\n")
+
+    def scopes_after_import():
+        assert cli("mcp", "install", "--yes", "--import-past").returncode == 0
+        return sorted(hit.scope for hit in keyword_memory.search("harbour").hits)
+
+    cli("mcp", "capture", "off", "--project", str(shop))
+    assert scopes_after_import() == ["garden"]
+    cli("mcp", "capture", "on", "--project", str(shop))
+    cli("mcp", "capture", "off", "--project", str(other))
+    assert scopes_after_import() == ["garden", "shop"]

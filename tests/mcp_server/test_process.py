@@ -113,7 +113,7 @@ def test_the_hook_gives_the_projects_facts_as_data_and_is_logged(keyword_memory,
         "brief",
         ["fact_3", "fact_5"],
     )
-    short = json.loads(cli("brief", "--hook", "--tokens", "70", "--read-only", "--json", env=there).stdout)
+    short = json.loads(cli("brief", "--hook", "--tokens", "30", "--read-only", "--json", env=there).stdout)
     assert (len(short["facts"]), short["more"]) == (1, True) and "remember" not in short["text"]
     assert "peanuts" in cli("brief").stdout and "peanuts" not in cli("brief", "--scope", "shop").stdout
 

@@ -444,6 +444,8 @@ class Importer:
     def _add_in_its_scope(self, by_scope: dict[str | None, SourceVersion], document: Document) -> int:
         """Return the document's chunk count."""
         scope = self._project_scope(document)
+        if scope in self._options.skipped_scopes:
+            return 1
         document = transcript_matching.with_stored_identity(self._database, scope, document)
         if scope and not self._options.again and self._projects.was_erased(document):
             self.tally.erased += 1

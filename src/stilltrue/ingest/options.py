@@ -18,6 +18,8 @@ class ImportOptions:
     """Whether erased text is imported too."""
     is_by_owner: bool = False
     """Whether the owner is asking in person. Only then may a stilltrue export bring its facts."""
+    skipped_scopes: frozenset[str] = frozenset()
+    """The projects whose conversations are left out."""
     body_handlers: Callable[[], Mapping[str, BodyHandler]] = dict
     """For the features' rows in such an export."""
 

@@ -102,7 +102,7 @@ def _offer_import(ctx: CommandContext, memory: "Memory", clients: list[str], *, 
     if not (is_agreed or (may_ask and ask_yes_no("Import them, and learn your decisions from them?"))):
         return warn("To import them, run this command again with --import-past.", None)
     with rendering.progress.progress_bar() as progress:
-        report = memory.add([path for paths in found.values() for path in paths], learn=True, progress=progress)
+        report = memory._import_past_conversations([path for paths in found.values() for path in paths], progress)
     if not ctx.json:
         ctx.print(report, partial(rendering.ingest.print_add_report, learn=True))
     return rendering.ingest.print_skipped_files(report)

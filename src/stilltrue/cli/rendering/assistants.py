@@ -35,7 +35,7 @@ def print_restart_hint(result: InstallReport) -> None:
 
 def describe_transcripts(found: dict[str, list[Path]], scope: str | None) -> str:
     counts = ", ".join(f"{CLIENT_NAMES[name]} ({format_count(len(paths), 'file')})" for name, paths in found.items())
-    where = f"the scope {scope}" if scope else "each project's scope, even where capture is off"
+    where = f"the scope {scope}" if scope else "each project's scope, unless capture is off for it"
     return f"Found past conversations, which some assistants delete after 30 days: {counts}. They would go to {where}."
 
 

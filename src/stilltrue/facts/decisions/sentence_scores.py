@@ -26,7 +26,10 @@ SCORES = ("lasting", "rule", "reverses", "accepts", "suggests", "pasted", "intro
 `near_reversal` is for the other sentences of a turn that reverses something, and for the start of its reply."""
 NGRAM_BUCKETS = 8192
 
-_TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|\d+|[^\s\w]")
+_TOKEN = re.compile(r"[a-z]+|\d+|[^\s\w]")
+# People often type "dont" and "lets", so a word is the same with its apostrophe and without.
+_APOSTROPHE = re.compile(r"(?<=[a-z])['’](?=[a-z])")
+_FUNCTION_WORDS = {word + ending for word in STOP_WORDS for ending in ("", "t", "s", "ll", "re", "ve")}
 _MAX_TOKENS = 60
 
 
@@ -48,9 +51,9 @@ class SentenceScorer:
 
 def _ngram_counts(sentence: str) -> Vector:
     """Hash the words, their pairs, and the n-grams of the sentence's shape, in which content words are blanked."""
-    words = ["0" if token.isdigit() else token for token in _TOKEN.findall(sentence.lower().replace("’", "'"))]
+    words = ["0" if token.isdigit() else token for token in _TOKEN.findall(_APOSTROPHE.sub("", sentence.lower()))]
     words = ["^", *words[:_MAX_TOKENS], "$"]
-    shape = [word if word in STOP_WORDS or not word.isalpha() else "_" for word in words]
+    shape = [word if word in _FUNCTION_WORDS or not word.isalpha() else "_" for word in words]
     shape = [word for before, word in pairwise(["", *shape]) if word != "_" or before != "_"]
     grams = {" ".join(words[at : at + size]) for size in (1, 2) for at in range(len(words))}
     grams |= {"shape " + " ".join(shape[at : at + size]) for size in (2, 3) for at in range(len(shape) - 1)}
