@@ -76,6 +76,17 @@ def test_an_assistants_words_are_never_shared(keyword_memory, assistant, value):
     assert marked(keyword_memory) == []
 
 
+def test_an_assistant_cannot_end_a_pinned_fact(keyword_memory, assistant):
+    slot = {"subject": "we", "attribute": "database"}
+    [verdict] = keyword_memory.remember("We use MySQL.", **slot, value="MySQL", time="2026-03-01")
+    pinned = keyword_memory.pin(verdict.fact.id).id
+    for replaces in (None, pinned):
+        with pytest.raises(StilltrueError, match="has pinned"):
+            assistant.remember("We use Postgres.", **slot, value="Postgres", replaces=replaces)
+    assistant.remember("MySQL it is.", **slot, value="MySQL")
+    assert [(fact.id, fact.pinned) for fact in keyword_memory.facts(retired=True)] == [(pinned, True)]
+
+
 def test_a_retired_fact_has_no_mark_and_takes_none(keyword_memory, tabs):
     keyword_memory.retract(tabs)
     assert marked(keyword_memory) == []

@@ -1,5 +1,7 @@
 """Pin a fact, or share it with every project. Only the user can."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import get_args
 
 from stilltrue.context import Context
@@ -28,6 +30,15 @@ def set_mark(context: Context, name: str, mark: Mark, is_on: bool) -> Fact:
         else:
             marks.add(tx, observations.by_number(tx, fact.wording).gid, mark, True)
         return reader.build_facts([fact])[0]
+
+
+@contextmanager
+def keeping_pins(context: Context, tx: Transaction) -> Iterator[None]:
+    """Refuse an assistant's write that ends a pinned fact. The error rolls the transaction back."""
+    pinned = set() if context.is_owner else marks.marked_facts(tx, "pinned")
+    yield
+    if pinned and pinned - marks.marked_facts(tx, "pinned"):
+        context.require_owner("replace or retract a fact that the user has pinned")
 
 
 def marks_of(tx: Transaction, statement: Observation) -> list[Mark]:

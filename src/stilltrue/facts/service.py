@@ -77,7 +77,7 @@ class FactService:
     ) -> list[StoredStatement]:
         """Store the explicit slot if one is given, else the sentences' claims, else the whole text as a note."""
         subject, attribute, value = slot
-        with fact_write_transaction(self._context) as reader:
+        with fact_write_transaction(self._context) as reader, marking.keeping_pins(self._context, reader.tx):
             tx, old = reader.tx, None if replaces is None else _fact_wording(reader, replaces)
             if self._context.hides_secrets:
                 _refuse_secrets(text, (subject, attribute or (old and old.attribute), value or text), sentences)
@@ -139,7 +139,7 @@ class FactService:
             return history.build_fact_history(reader, parse_id(name, "fact", "observation").number)
 
     def confirm_or_retract(self, name: str, act: ObservationAct) -> Verdict:
-        with fact_write_transaction(self._context) as reader:
+        with fact_write_transaction(self._context) as reader, marking.keeping_pins(self._context, reader.tx):
             period = reader.get_value_period(parse_id(name, "fact").number)
             return verdicts.build_verdict(reader, corrections.confirm_or_retract(reader, self.speaker, period, act))
 
