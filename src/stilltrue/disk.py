@@ -1,6 +1,8 @@
-"""Writes that outlast a crash or a power cut."""
+"""Writes that outlast a crash or a power cut, and locks between processes."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -27,6 +29,20 @@ def fsync_folder(path: Path) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+@contextmanager
+def try_lock(path: Path, timeout: float, poll_interval: float = 0.05) -> Iterator[bool]:
+    """Yield whether the lock was taken within `timeout` seconds. With -1, wait for it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, timeout=timeout)
+    try:
+        with suppress(Timeout):
+            lock.acquire(poll_interval=poll_interval)
+        yield lock.is_locked
+    finally:
+        lock.release()
 
 
 def is_file_missing(location: str) -> bool:

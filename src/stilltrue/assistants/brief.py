@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from stilltrue.context import Context
 from stilltrue.facts import prefetch
-from stilltrue.facts.decisions.judge import PROJECT_SUBJECT
 from stilltrue.facts.fact_text import escape_citations, format_fact_status, format_slot_and_value
 from stilltrue.facts.freshness import DAY_MICROS
 from stilltrue.facts.reader import FactReader
+from stilltrue.facts.slots import WE_SUBJECT
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.observations import ValuePeriod
 from stilltrue.results.facts import CURRENT_STATUSES, Fact, FactBrief
@@ -20,7 +20,6 @@ from stilltrue.sources.chunking import estimate_tokens
 from stilltrue.store import chunks, conversations
 from stilltrue.store.facts import facts, marks, observations
 from stilltrue.text.formatting import format_day
-from stilltrue.text.secrets.masker import SecretMasker
 
 _MAX_FACTS_READ = 400
 _RECENT_MICROS, _MAX_RECENT_CHANGES = 14 * DAY_MICROS, 3
@@ -49,8 +48,7 @@ def build_brief(context: Context, tokens: int) -> FactBrief:
         own = _own_facts(reader, pinned, tokens)
         retired = _lately_retired(reader)
         with tx.as_owner():  # A shared fact's secrets are told by the text around it, in its own scope.
-            masker = secrets.masker([*own, *shared, *retired]) if context.hides_secrets else SecretMasker()
-        mask = masker.mask if context.hides_secrets else str
+            mask = secrets.masker([*own, *shared, *retired]).mask if context.hides_secrets else str
         entries = [_Entry(_section(fact, pinned), fact, mask(format_line(reader, fact))) for fact in own]
         entries += [_Entry("shared", fact, mask(format_line(reader, fact))) for fact in shared if fact not in own]
         kept = _fit_to_budget(entries, pinned, tokens)
@@ -88,7 +86,7 @@ def _own_facts(reader: FactReader, pinned: set[int], tokens: int) -> list[Fact]:
     periods = [
         period
         for attribute in ("rule", "decision")
-        for period in facts.valid_at(reader.tx, PROJECT_SUBJECT, attribute, reader.at, -1)
+        for period in facts.valid_at(reader.tx, WE_SUBJECT, attribute, reader.at, -1)
     ]
     newest = sorted(periods, key=lambda period: -period.confirmed)[:_MAX_FACTS_READ]
     found = [
@@ -104,7 +102,7 @@ def _section(fact: Fact, pinned: set[int]) -> str:
         return "doubted"
     if fact.id.number in pinned or fact.attribute == "rule":
         return "rule"
-    return "decision" if fact.subject == PROJECT_SUBJECT else "other"
+    return "decision" if fact.subject == WE_SUBJECT else "other"
 
 
 def _fit_to_budget(entries: list[_Entry], pinned: set[int], tokens: int) -> list[_Entry]:
@@ -136,9 +134,7 @@ def _lately_retired(reader: FactReader) -> list[Fact]:
     """Return the rules and decisions that were replaced lately, which the project's code may still follow."""
     changed = facts.ended_or_contested(reader.tx, reader.at - _RECENT_MICROS)
     ended = [
-        fact
-        for fact in changed
-        if fact.successor and fact.has_ended(reader.at) and fact.slot.subject == PROJECT_SUBJECT
+        fact for fact in changed if fact.successor and fact.has_ended(reader.at) and fact.slot.subject == WE_SUBJECT
     ]
     # A value that has come back holds again.
     over = [fact for fact in ended if fact.value not in {now.value for now in reader.current_replacements(fact)}]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from stilltrue.sources.transcripts.locations import application_folder, folder_from_variable
+
 HookAction = Literal["brief", "facts", "capture"]
 
 CLIENT_NAMES = {
@@ -39,16 +41,19 @@ class Client:
 
 
 def locate_clients() -> dict[str, Client]:
-    home, desktop, vscode = Path.home(), _claude_desktop_folder(), _application_folder() / "Code" / "User"
-    claude, codex = _folder("CLAUDE_CONFIG_DIR", home / ".claude"), _folder("CODEX_HOME", home / ".codex")
-    cursor, gemini = home / ".cursor", _folder("GEMINI_CLI_HOME", home) / ".gemini"
-    opencode = _folder("XDG_CONFIG_HOME", home / ".config") / "opencode"
+    home, desktop, vscode = Path.home(), _claude_desktop_folder(), application_folder() / "Code" / "User"
+    claude, codex = (
+        folder_from_variable("CLAUDE_CONFIG_DIR", home / ".claude"),
+        folder_from_variable("CODEX_HOME", home / ".codex"),
+    )
+    cursor, gemini = home / ".cursor", folder_from_variable("GEMINI_CLI_HOME", home) / ".gemini"
+    opencode = folder_from_variable("XDG_CONFIG_HOME", home / ".config") / "opencode"
     # Cursor takes no context from a hook before a prompt, and its command line does not run every hook.
     cursor_captures = ("beforeSubmitPrompt", "afterAgentResponse", "stop", "sessionEnd")
     return {
         "claude-code": Client(
             claude,
-            _folder("CLAUDE_CONFIG_DIR", home) / ".claude.json",
+            folder_from_variable("CLAUDE_CONFIG_DIR", home) / ".claude.json",
             hooks_file=claude / "settings.json",
             events={**_TURN_EVENTS, "SessionEnd": "capture"},
         ),
@@ -90,21 +95,11 @@ def locate_clients() -> dict[str, Client]:
     }
 
 
-def _folder(variable: str, default: Path) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()
-
-
-def _application_folder() -> Path:
-    home = Path.home()
-    folders = {"darwin": home / "Library/Application Support", "win32": _folder("APPDATA", home / "AppData/Roaming")}
-    return folders.get(sys.platform) or _folder("XDG_CONFIG_HOME", home / ".config")
-
-
 def _claude_desktop_folder() -> Path:
     """On Windows it is usually a packaged app, which has a private copy of the application folder."""
-    packages = _folder("LOCALAPPDATA", Path.home() / "AppData/Local") / "Packages"
+    packages = folder_from_variable("LOCALAPPDATA", Path.home() / "AppData/Local") / "Packages"
     package = min(packages.glob("Claude_*"), default=None) if sys.platform == "win32" else None
-    usual = _application_folder() / "Claude"
+    usual = application_folder() / "Claude"
     if package is None:
         return usual
     # The app falls back on the usual file while it has no copy. A new copy would hide the servers in that file.

@@ -6,15 +6,14 @@ A hook reserves an empty file that is named for the time, and its worker replace
 import json
 import os
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from stilltrue.assistants.capture_switch import is_capturing
 from stilltrue.assistants.settings import ASSISTANT_SETTINGS
-from stilltrue.disk import durable_rename
+from stilltrue.disk import durable_rename, try_lock
 from stilltrue.documents import digest
 from stilltrue.errors import StilltrueError
 from stilltrue.settings import Settings
@@ -110,19 +109,10 @@ class Inbox:
     def has_gap(self, turn: CapturedTurn) -> bool:
         return self._gap_file(turn).exists()
 
-    @contextmanager
-    def lock(self, *, waits: bool) -> Iterator[bool]:
-        """Yield whether this caller may store what waits."""
-        from filelock import FileLock, Timeout
-
+    def lock(self, *, waits: bool) -> AbstractContextManager[bool]:
+        """Give whether this caller may store what waits."""
         # Not 0, since `is_being_stored` holds it for an instant.
-        lock = FileLock(self.folder / "lock", timeout=-1 if waits else 0.1)
-        try:
-            with suppress(Timeout):
-                lock.acquire(poll_interval=_POLL_SECONDS / 3)
-            yield lock.is_locked
-        finally:
-            lock.release()
+        return try_lock(self.folder / "lock", -1 if waits else 0.1, _POLL_SECONDS / 3)
 
     def _reserved(self) -> list[Path]:
         reserved = list(self.folder.glob("[0-9]*-*.reserved"))

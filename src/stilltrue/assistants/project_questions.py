@@ -8,8 +8,8 @@ from stilltrue.answer.question import ContextualQuestion
 from stilltrue.answer.quotes import answer_text, passage_answers
 from stilltrue.answer.quotes.select_facts import QuotedFact
 from stilltrue.context import Context
-from stilltrue.facts.decisions.judge import PROJECT_SUBJECT
 from stilltrue.facts.reader import FactReader
+from stilltrue.facts.slots import WE_SUBJECT
 from stilltrue.facts.transactions import fact_read_transaction
 from stilltrue.models.scorers import load_word_scorer
 from stilltrue.observations import ValuePeriod
@@ -50,7 +50,7 @@ def _why_dropped(reader: FactReader, topic: set[str], scope: str | None) -> Answ
     ended = [
         fact
         for fact in facts.ended_or_contested(reader.tx, None)
-        if fact.slot.subject == PROJECT_SUBJECT and fact.successor and scope in (None, fact.slot.scope)
+        if fact.slot.subject == WE_SUBJECT and fact.successor and scope in (None, fact.slot.scope)
     ]
     latest = sorted(ended, key=lambda fact: -fact.changed)[:_MAX_CHANGES_READ]
     wordings = observations.by_numbers(reader.tx, [fact.wording for fact in latest])

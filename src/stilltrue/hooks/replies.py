@@ -2,12 +2,10 @@
 
 import json
 import time
-from concurrent.futures import Future
-from threading import Thread
 
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.assistants.inbox import Inbox
-from stilltrue.errors import StilltrueError
+from stilltrue.assistants.time_limit import run_within
 from stilltrue.hooks.handover import start_worker
 from stilltrue.hooks.payloads import HookCall, parse_call
 from stilltrue.settings import find_home
@@ -50,19 +48,8 @@ def catch_up(given_home: str | None) -> None:
 
 
 def _context_in_time(call: HookCall) -> str:
-    outcome: Future[str] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(_context(call))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
-    try:
-        return outcome.result(_TIMEOUT_SECONDS[call.action])
-    except TimeoutError:
-        raise StilltrueError("The memory is busy, so nothing was added from it.") from None
+    busy = "The memory is busy, so nothing was added from it."
+    return run_within(_TIMEOUT_SECONDS[call.action], lambda: _context(call), busy)
 
 
 def _context(call: HookCall) -> str:

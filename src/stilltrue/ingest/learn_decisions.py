@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stilltrue.facts import statements
-from stilltrue.facts.decisions.judge import PROJECT_CONCERN, PROJECT_SUBJECT
+from stilltrue.facts.decisions.judge import PROJECT_CONCERN
 from stilltrue.facts.decisions.sentence_scores import SentenceScorer
 from stilltrue.facts.decisions.turns import FoundDecision, find_decisions
 from stilltrue.facts.extract.claims import FactClaim, Sentence
+from stilltrue.facts.slots import WE_SUBJECT
 from stilltrue.facts.statements import Speaker, StoredStatement
 from stilltrue.store import conversations
 from stilltrue.store.database import Transaction
@@ -32,6 +33,6 @@ def read_decisions(tx: Transaction, scorer: SentenceScorer, content: bytes) -> l
 
 def store_decisions(tx: Transaction, speaker: Speaker, found: list[LocatedDecision]) -> Iterator[StoredStatement]:
     for chunk, (kind, text, probability, _) in found:
-        claim = FactClaim("state", PROJECT_SUBJECT, kind, text, text, many=True)
+        claim = FactClaim("state", WE_SUBJECT, kind, text, text, many=True)
         sentence = Sentence(text, [claim], text, concerns=(PROJECT_CONCERN,))
         yield from statements.store_sentences(tx, replace(speaker, confidence=round(probability, 2)), [sentence], chunk)

@@ -20,9 +20,9 @@ from stilltrue.observations import USER
 from stilltrue.results.facts import Verdict
 from stilltrue.results.progress import ProgressCallback
 from stilltrue.search.name_index import has_first_person_singular
-from stilltrue.store.conversations import has_chunk
 from stilltrue.store.database import Transaction
 from stilltrue.store.documents import document_chunks, has_extracted_facts, mark_facts_extracted
+from stilltrue.store.exports import has_chunk
 from stilltrue.text.formatting import format_count
 from stilltrue.text.periods import UserCalendar
 from stilltrue.text.sentence_types import is_first_person, is_pure_query

@@ -1,50 +1,28 @@
 """Give an assistant's hooks their text: the brief when a conversation starts, and the facts that bear on a prompt."""
 
-import queue
-import threading
-from collections.abc import Callable
 from functools import partial
 
 from stilltrue.assistants.access import AssistantAccess
 from stilltrue.assistants.brief import build_brief
 from stilltrue.assistants.hook_text import frame_brief, frame_prompt_facts
 from stilltrue.assistants.prompt_facts import facts_for_prompt
-from stilltrue.errors import StilltrueError
+from stilltrue.assistants.time_limit import run_within
 from stilltrue.facts.prefetch import check_token_budget
 from stilltrue.mcp.open_memory import open_memory
 from stilltrue.results.facts import FactBrief
 
 # The assistant waits until its hook has ended.
 TIMEOUT_SECONDS = 5
+_BUSY = "The memory is busy, so there is no brief. The facts tool can give it later."
 
 
 def startup_brief(access: AssistantAccess, tokens: int) -> FactBrief:
-    return _with_timeout(partial(_startup_brief, access, tokens))
+    return run_within(TIMEOUT_SECONDS, partial(_startup_brief, access, tokens), _BUSY)
 
 
 def prompt_facts(access: AssistantAccess, prompt: str) -> str:
     """Return the text to add before the prompt, which is empty if no fact bears on it."""
-    return _with_timeout(partial(_prompt_facts, access, prompt)).text
-
-
-def _with_timeout(build: Callable[[], FactBrief]) -> FactBrief:
-    """Give up if a keychain dialog or a long write blocks opening the memory or logging."""
-    outcome: queue.Queue[FactBrief | Exception] = queue.Queue()
-
-    def work() -> None:
-        try:
-            outcome.put(build())
-        except Exception as error:
-            outcome.put(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    try:
-        result = outcome.get(timeout=TIMEOUT_SECONDS)
-    except queue.Empty:
-        raise StilltrueError("The memory is busy, so there is no brief. The facts tool can give it later.") from None
-    if isinstance(result, Exception):
-        raise result
-    return result
+    return run_within(TIMEOUT_SECONDS, partial(_prompt_facts, access, prompt), _BUSY).text
 
 
 def _startup_brief(access: AssistantAccess, tokens: int) -> FactBrief:

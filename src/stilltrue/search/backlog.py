@@ -1,10 +1,10 @@
 """Bring older text up to date in the background, after an upgrade or once a memory has become multilingual."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from stilltrue.disk import try_lock
 from stilltrue.errors import StilltrueError
 from stilltrue.search.embedding import EmbeddingIndexer
 
@@ -12,18 +12,9 @@ from stilltrue.search.embedding import EmbeddingIndexer
 _CHUNKS_PER_STEP = 24
 
 
-@contextmanager
-def backlog_lock(home: Path, *, waits: bool) -> Iterator[bool]:
-    """Yield whether this caller may work on the backlog. Two would do the same work twice."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(home / "embedding.lock", timeout=-1 if waits else 0)
-    try:
-        with suppress(Timeout):
-            lock.acquire()
-        yield lock.is_locked
-    finally:
-        lock.release()
+def backlog_lock(home: Path, *, waits: bool) -> AbstractContextManager[bool]:
+    """Give whether this caller may work on the backlog. Two would do the same work twice."""
+    return try_lock(home / "embedding.lock", -1 if waits else 0)
 
 
 class BacklogThread:

@@ -52,7 +52,3 @@ def last_exchange(tx: Transaction, scope: str | None) -> list[int]:
 
 def scopes(tx: Transaction) -> list[str]:
     return tx.column("SELECT name FROM labels WHERE kind = 'scope' AND (?1 IS NULL OR name = ?1)", tx.confined_to)
-
-
-def has_chunk(tx: Transaction, gid: bytes) -> bool:
-    return bool(tx.value("SELECT 1 FROM chunks WHERE gid = ?", gid))

@@ -9,7 +9,6 @@ from stilltrue.store import conversations
 from stilltrue.store.database import Transaction
 from stilltrue.store.facts import facts, judgement_queue, observations
 
-PROJECT_SUBJECT = "we"
 PROJECT_CONCERN = "project decision"
 """In `Observation.concerns`, marks a decision or rule that was learnt from a conversation."""
 

@@ -6,7 +6,6 @@ A database is in `Tasks ID_all.csv`. `Tasks ID.csv` repeats the rows of one view
 import csv
 import io
 import re
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,7 +13,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import PurePath
-from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
 from stilltrue.documents import Document, digest
@@ -28,7 +26,6 @@ from stilltrue.sources.inputs import MB, SourceInput, ZipMember, clean_field
 from stilltrue.sources.nearby_files import NearbyFile
 
 MAX_MB = 128
-_PART_IN_MEMORY_MB = 16
 _STEM = re.compile(r"(?P<title>.*) (?P<id>[0-9a-f]{32})(?P<all>_all)?")
 _PART = re.compile(r"(?:.*/)?[^/]*Export[^/]*-Part-\d+\.zip")
 _EXPORT_FOLDER = re.compile(r"\A[^/]*Export(?:Block)?-[0-9a-f-]{36}(?:-Part-\d+)?/")
@@ -50,11 +47,9 @@ def open_parts(source: SourceInput, members: list[ZipMember], opened: ExitStack)
     """Replace the ZIPs that a Notion export is split into by their files. Other members stay as they are."""
     files = [member for member in members if not _PART.fullmatch(member.name)]
     for part in (member for member in members if _PART.fullmatch(member.name)):
-        # A ZIP is read out of order, and each step back in a compressed one would unpack it from its start.
-        copy = cast(BinaryIO, opened.enter_context(SpooledTemporaryFile(_PART_IN_MEMORY_MB * MB)))  # noqa: SIM115
         try:
             with part.open() as stream:
-                shutil.copyfileobj(stream, copy)
+                copy = opened.enter_context(zips.copy_inner_zip(cast(BinaryIO, stream)))
             files += zips.list_members(replace(source, stream=copy))
         except UnreadableInputError as error:
             source.problem(error.as_message(f"{part.name}: "))

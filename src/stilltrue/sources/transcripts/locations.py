@@ -11,22 +11,25 @@ _MAX_SMALL_FILE_BYTES = 2**20
 def find_transcripts() -> dict[str, list[Path]]:
     """Return the files of each assistant that has any, by its key in `CODING_ASSISTANTS`. Side tasks are left out."""
     home = Path.home()
-    opencode = _folder("XDG_DATA_HOME", home / ".local" / "share") / "opencode"
+    opencode = folder_from_variable("XDG_DATA_HOME", home / ".local" / "share") / "opencode"
     database = opencode / (os.environ.get("OPENCODE_DB") or "opencode.db")
     places = {
-        "claude-code": (_folder("CLAUDE_CONFIG_DIR", home / ".claude"), ["projects/*/*.jsonl"]),
+        "claude-code": (folder_from_variable("CLAUDE_CONFIG_DIR", home / ".claude"), ["projects/*/*.jsonl"]),
         "codex": (
-            _folder("CODEX_HOME", home / ".codex"),
+            folder_from_variable("CODEX_HOME", home / ".codex"),
             ["sessions/**/rollout-*.jsonl", "archived_sessions/**/rollout-*.jsonl"],
         ),
-        "gemini": (_folder("GEMINI_CLI_HOME", home), [f".gemini/tmp/*/chats/*.{end}" for end in ("json", "jsonl")]),
+        "gemini": (
+            folder_from_variable("GEMINI_CLI_HOME", home),
+            [f".gemini/tmp/*/chats/*.{end}" for end in ("json", "jsonl")],
+        ),
         "cursor": (
-            _folder("CURSOR_DATA_DIR", home / ".cursor"),
+            folder_from_variable("CURSOR_DATA_DIR", home / ".cursor"),
             ["projects/*/agent-transcripts/*.jsonl", "projects/*/agent-transcripts/*/*.jsonl"],
         ),
         "opencode": (database.parent, [database.name]),
         "vscode": (
-            _application_data(home),
+            application_folder(),
             [f"Code*/User/workspaceStorage/*/chatSessions/*.{end}" for end in ("json", "jsonl")],
         ),
     }
@@ -45,12 +48,14 @@ def read_small_file(path: Path) -> str:
     return ""
 
 
-def _application_data(home: Path) -> Path:
+def application_folder() -> Path:
+    """Return the folder in which desktop programs keep their settings."""
+    home = Path.home()
     return {
-        "win32": _folder("APPDATA", home / "AppData" / "Roaming"),
+        "win32": folder_from_variable("APPDATA", home / "AppData" / "Roaming"),
         "darwin": home / "Library" / "Application Support",
-    }.get(sys.platform, _folder("XDG_CONFIG_HOME", home / ".config"))
+    }.get(sys.platform, folder_from_variable("XDG_CONFIG_HOME", home / ".config"))
 
 
-def _folder(variable: str, default: Path) -> Path:
+def folder_from_variable(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
